@@ -1,0 +1,174 @@
+"""Every variable read here is described in docs/settings.md; a test keeps the two in step."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+
+from agentsite import environment as env
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+MEGABYTE = 2**20
+env.load_file(BASE_DIR / ".env")
+
+# Where things are
+
+PLANROOM_DATA_DIR = env.data_folder("PLANROOM_DATA_DIR", BASE_DIR / "data")
+PLANROOM_URL = env.url("PLANROOM_URL", "https", "http")
+SECRET_KEY = env.text("PLANROOM_SECRET_KEY") or env.kept_secret(PLANROOM_DATA_DIR / "secret_key")
+DEBUG = env.flag("PLANROOM_DEBUG")
+REDIS_URL = env.text("REDIS_URL")
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": PLANROOM_DATA_DIR / "planroom.sqlite3",
+}
+if env.text("DATABASE_URL"):
+    _database = environ.Env.db_url_config(env.text("DATABASE_URL"))
+if _database.get("ENGINE", "").endswith("sqlite3"):
+    # Taking the write lock at BEGIN makes writers queue instead of failing halfway.
+    _database["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+DATABASES = {"default": _database}
+
+# Mail and models
+
+EMAIL_URL = env.url("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
+DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "planroom@localhost")
+OPENAI_API_KEY = env.text("OPENAI_API_KEY")
+OPENAI_BASE_URL = env.url("OPENAI_BASE_URL", "https", "http")
+PLANROOM_PLANNER_MODEL = env.text("PLANROOM_PLANNER_MODEL")
+PLANROOM_EXECUTOR_MODEL = env.text("PLANROOM_EXECUTOR_MODEL")
+PLANROOM_MODEL_PROTOCOL = env.choice("PLANROOM_MODEL_PROTOCOL", "responses", "chat")
+PLANROOM_CONTEXT_TOKENS = env.whole("PLANROOM_CONTEXT_TOKENS", 0) or None
+PLANROOM_MCP_CONFIG = env.text("PLANROOM_MCP_CONFIG")
+
+# Time
+
+PLANROOM_LEASE_SECONDS = env.seconds("PLANROOM_LEASE_SECONDS", 15)
+PLANROOM_RETRY_SECONDS = env.seconds("PLANROOM_RETRY_SECONDS", 1)
+PLANROOM_THROTTLE_SECONDS = env.seconds("PLANROOM_THROTTLE_SECONDS", 600)
+PLANROOM_MODEL_WAIT_SECONDS = env.seconds("PLANROOM_MODEL_WAIT_SECONDS", 600)
+PLANROOM_MODEL_TOKEN_SECONDS = env.seconds("PLANROOM_MODEL_TOKEN_SECONDS", 2)
+PLANROOM_SQL_SECONDS = env.seconds("PLANROOM_SQL_SECONDS", 30)
+PLANROOM_FILE_SECONDS = env.seconds("PLANROOM_FILE_SECONDS", 300)
+PLANROOM_EMAIL_SECONDS = env.seconds("PLANROOM_EMAIL_SECONDS", 60)
+
+# Limits
+
+PLANROOM_MAX_GOAL_CHARACTERS = env.whole("PLANROOM_MAX_GOAL_CHARACTERS", 20_000)
+PLANROOM_MAX_PLANNER_STEPS = env.whole("PLANROOM_MAX_PLANNER_STEPS", 20)
+PLANROOM_MAX_STEPS = env.whole("PLANROOM_MAX_STEPS", 200)
+PLANROOM_MAX_AGENT_TURNS = env.whole("PLANROOM_MAX_AGENT_TURNS", 12)
+PLANROOM_MAX_REPLY_TOKENS = env.whole("PLANROOM_MAX_REPLY_TOKENS", 8192)
+PLANROOM_MAX_PARALLEL_STEPS = env.whole("PLANROOM_MAX_PARALLEL_STEPS", 8)
+PLANROOM_MAX_UPLOAD_BYTES = env.whole("PLANROOM_MAX_UPLOAD_BYTES", 100 * MEGABYTE)
+PLANROOM_MAX_OUTPUT_BYTES = env.whole("PLANROOM_MAX_OUTPUT_BYTES", 5 * MEGABYTE)
+PLANROOM_MAX_BODY_BYTES = env.whole("PLANROOM_MAX_BODY_BYTES", 6 * MEGABYTE)
+PLANROOM_MAX_DEPTH = env.whole("PLANROOM_MAX_DEPTH", 32)
+PLANROOM_MAX_STEP_RUNS = env.whole("PLANROOM_MAX_STEP_RUNS", 5000)
+PLANROOM_MAX_RUN_OUTPUT_BYTES = env.whole("PLANROOM_MAX_RUN_OUTPUT_BYTES", 100 * MEGABYTE)
+PLANROOM_MAX_OPEN_RUNS = env.whole("PLANROOM_MAX_OPEN_RUNS", 200)
+PLANROOM_MAX_JOBS = env.whole("PLANROOM_MAX_JOBS", 64)
+PLANROOM_MAX_CHILD_PROCESSES = env.whole("PLANROOM_MAX_CHILD_PROCESSES", os.cpu_count() or 1)
+PLANROOM_MAX_CHILD_BYTES = env.whole("PLANROOM_MAX_CHILD_BYTES", 2048 * MEGABYTE)
+DATA_UPLOAD_MAX_MEMORY_SIZE = PLANROOM_MAX_BODY_BYTES
+
+# Security
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += env.text("PLANROOM_ALLOWED_HOSTS").replace(",", " ").split()
+_public = urlsplit(PLANROOM_URL)
+CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PLANROOM_URL else []
+ALLOWED_HOSTS += [_public.hostname] if _public.hostname else []
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# Cookies ignore ports, so Django's usual names would clash with any other local Django site.
+SESSION_COOKIE_NAME = "planroom_session"
+CSRF_COOKIE_NAME = "planroom_csrf"
+CSRF_FAILURE_VIEW = "plans.web.errors.csrf_failure"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'none'"],
+        **{f"{kind}-src": ["'self'"] for kind in ("script", "style", "img", "connect")},
+        "form-action": ["'self'"],
+        "base-uri": ["'none'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+AUTH_USER_MODEL = "plans.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}"}
+    for name in ("MinimumLengthValidator", "CommonPasswordValidator", "NumericPasswordValidator")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "new-goal"
+
+# Django
+
+INSTALLED_APPS = [
+    "plans",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "plans.web.middleware.PageMiddleware",
+]
+ROOT_URLCONF = "agentsite.urls"
+ASGI_APPLICATION = "agentsite.asgi.application"
+CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["plans.web.filters", "django.contrib.humanize.templatetags.humanize"],
+        },
+    }
+]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_USE_MANIFEST = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR", "handlers": []}},
+}
+
+django_stubs_ext.monkeypatch()

@@ -1,0 +1,58 @@
+"""Model settings. All of it is for admins."""
+
+import time
+
+from plans.actions.accounts import require_admin
+from plans.actions.lookup import one_of
+from plans.engine.endpoints import require_endpoint
+from plans.errors import Fault, Invalid
+from plans.llm import gateway
+from plans.llm.types import Message, Request
+from plans.models import Provider, RoleModel, User
+from plans.models.fields import encrypt
+
+# Long enough for a local server to load its model.
+_TEST_SECONDS = 120
+
+
+def find_provider(user: User, provider_id: int) -> Provider:
+    require_admin(user)
+    return one_of(Provider.objects.all(), provider_id, "provider")
+
+
+def save_provider(user: User, provider: Provider, api_key: str | None) -> None:
+    """`api_key` None keeps the stored key, which never follows a provider to a new address."""
+    require_admin(user)
+    moved = Provider.objects.filter(pk=provider.pk).exclude(base_url=provider.base_url).exists()
+    if api_key is not None:
+        provider.encrypted_key = encrypt(api_key)
+    elif moved and provider.encrypted_key:
+        raise Invalid("The URL has changed. Enter the key again, or remove it.")
+    provider.save()
+
+
+def delete_provider(user: User, provider_id: int) -> None:
+    find_provider(user, provider_id).delete()
+
+
+def choose_model(user: User, role: str, provider: Provider | None, model: str) -> None:
+    require_admin(user)
+    if model:
+        RoleModel.objects.update_or_create(
+            role=role, defaults={"provider": provider, "model": model}
+        )
+    else:
+        RoleModel.objects.filter(role=role).delete()
+
+
+def check_connection(user: User, role: str) -> str:
+    """Make one tiny call. Returns good news, or raises `Invalid` with advice."""
+    require_admin(user)
+    request = Request(messages=[Message(role="user", text="Reply with OK.")], max_output_tokens=64)
+    started = time.monotonic()
+    try:
+        endpoint = require_endpoint(role)
+        gateway.complete(endpoint, request, wait_seconds=_TEST_SECONDS)
+    except Fault as fault:
+        raise Invalid(fault.message) from None
+    return f"Connected: {endpoint.model} answered in {time.monotonic() - started:.1f} seconds."

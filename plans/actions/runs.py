@@ -1,0 +1,90 @@
+from collections.abc import Sequence
+from uuid import UUID
+
+from plans.actions.lookup import find_run, find_upload
+from plans.actions.text import checked_text
+from plans.engine import lifecycle, review
+from plans.engine.context import RunContext
+from plans.engine.endpoints import has_model
+from plans.engine.transitions import Actor
+from plans.errors import Conflict, Invalid, NotFound
+from plans.language.document import read_document
+from plans.language.validation import input_objections
+from plans.language.values import JsonObject
+from plans.language.wording import shorten, suggestion
+from plans.models import Goal, Run, Upload
+from plans.tools.registry import available_tools, known_tools
+
+
+def start_run(
+    actor: Actor,
+    text: str,
+    *,
+    file_ids: Sequence[UUID | str] = (),
+    tools: list[str] | None = None,
+    plan: JsonObject | None = None,
+    inputs: JsonObject | None = None,
+) -> Run:
+    try:
+        uploads = list(dict.fromkeys(find_upload(actor.user, each) for each in file_ids))
+    except NotFound as missing:
+        raise Invalid(str(missing)) from None
+    goal = Goal(owner=actor.user, text=text, tools=tools)
+    return _start(actor, goal, uploads, plan, inputs or {})
+
+
+def start_draft(actor: Actor, goal: Goal, *, by_hand: bool = False) -> Run:
+    return _start(actor, goal, list(goal.files.all()), {"steps": []} if by_hand else None, {})
+
+
+def try_again(actor: Actor, run_id: UUID | str) -> Run:
+    """A new run of the same goal. A plan that exists is kept, and comes up for review again."""
+    run = find_run(actor.user, run_id)
+    if not run.has_ended:
+        raise Conflict("This run is still under way.")
+    document = run.plan.document if run.plan else None
+    return _start(actor, run.goal, run.uploads(), document, run.inputs)
+
+
+def edit_plan(
+    actor: Actor, run_id: UUID | str, base: int, document: JsonObject, reason: str = ""
+) -> None:
+    review.edit(find_run(actor.user, run_id), base, document, actor, reason.replace("\0", ""))
+
+
+def recheck_plan(actor: Actor, run_id: UUID | str) -> None:
+    run = find_run(actor.user, run_id)
+    if run.plan and run.status == Run.Status.REVIEW:
+        review.recheck(run.plan, RunContext(run))
+
+
+def cancel_run(actor: Actor, run_id: UUID | str) -> None:
+    lifecycle.cancel(find_run(actor.user, run_id), actor)
+
+
+def _start(
+    actor: Actor, goal: Goal, uploads: list[Upload], plan: JsonObject | None, inputs: JsonObject
+) -> Run:
+    text, tools = checked_text(goal.text, "goal"), _usable_tools(goal.tools)
+    if plan is None and not has_model():
+        raise Invalid(
+            "No planner model is set up. An admin can add one under Settings;"
+            " until then, you can write a plan of tool steps yourself."
+        )
+    if plan is not None and goal._state.adding:
+        document, _ = read_document(plan, max_steps=0)
+        for _, objection in input_objections(document, inputs):
+            raise Invalid(objection)
+    run = Run(goal=goal, owner=actor.user, goal_text=text, tools=tools, inputs=inputs)
+    lifecycle.create_run(run, uploads, plan, actor)
+    return run
+
+
+def _usable_tools(names: list[str] | None) -> list[str]:
+    available = available_tools()
+    for name in names or ():
+        if name in known_tools() and name not in available:
+            raise Invalid(f"The tool {name} is not set up.")
+        if name not in available:
+            raise Invalid(f"There is no tool `{shorten(name)}`. {suggestion(name, available)}")
+    return [name for name in available if names is None or name in names]

@@ -1,0 +1,101 @@
+from typing import Annotated
+
+from ninja import File, Query, Router, Status, UploadedFile
+from ninja.responses import codes_4xx
+
+from plans.actions import decisions, files, runs
+from plans.actions.lookup import find_run
+from plans.api import rendering, schemas
+from plans.api.base import ApiRequest
+from plans.errors import Invalid
+from plans.language.values import JsonObject
+from plans.models import Run, Upload
+
+router = Router()
+
+_LARGEST = 2**31 - 1
+Offset = Annotated[int, Query(ge=0, le=_LARGEST)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+
+def _replies(schema: type, status: int = 200) -> dict[object, type]:
+    return {status: schema, codes_4xx: schemas.Refused}
+
+
+@router.post("/files", response=_replies(schemas.FileOut, 201), tags=["Files"])
+def upload_file(request: ApiRequest, file: File[UploadedFile]) -> Status[JsonObject]:
+    """Upload a CSV file. `notes` lists each guess that was made in reading it."""
+    upload: Upload = files.upload_file(request.auth.user, file)
+    return Status(201, {name: getattr(upload, name) for name in schemas.FileOut.model_fields})
+
+
+@router.post("/runs", response=_replies(schemas.RunOut, 201), tags=["Runs"])
+def start_run(request: ApiRequest, body: schemas.NewRun) -> Status[JsonObject]:
+    """Start a run. No step runs until its `plan` decision is approved."""
+    if body.strategy == "react":
+        raise Invalid("The strategy `react` is not supported yet.")
+    for name in ("budget_usd", "budget_tokens"):
+        if getattr(body, name) is not None:
+            raise Invalid(f"`{name}` is not supported yet: the budget would not be enforced.")
+    run = runs.start_run(
+        request.auth,
+        body.goal,
+        file_ids=body.files or (),
+        tools=body.tools,
+        plan=body.plan,
+        inputs=body.inputs,
+    )
+    return Status(201, rendering.run_reply(request.auth.user, run.id))
+
+
+@router.get("/runs", response=_replies(schemas.RunPage), tags=["Runs"])
+def list_runs(request: ApiRequest, offset: Offset = 0, limit: Limit = 50) -> JsonObject:
+    """Your runs, newest first."""
+    visible = Run.objects.visible_to(request.auth.user)
+    count, end = visible.count(), offset + limit
+    return {
+        "items": [rendering.run_summary(run) for run in visible[offset:end]],
+        "count": count,
+        "next": f"{request.path}?offset={end}&limit={limit}" if end < count else None,
+    }
+
+
+@router.get("/runs/{run_id}", response=_replies(schemas.RunOut), tags=["Runs"])
+def get_run(request: ApiRequest, run_id: str) -> JsonObject:
+    return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.put("/runs/{run_id}/plan", response=_replies(schemas.RunOut), tags=["Runs"])
+def edit_plan(request: ApiRequest, run_id: str, body: schemas.PlanEdit) -> JsonObject:
+    """Save a new revision, errors and all. 409 if `base` is stale or the run is under way."""
+    runs.edit_plan(request.auth, run_id, body.base, body.document)
+    return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.post("/runs/{run_id}/cancel", response=_replies(schemas.RunOut), tags=["Runs"])
+def cancel_run(request: ApiRequest, run_id: str) -> JsonObject:
+    runs.cancel_run(request.auth, run_id)
+    return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.get("/runs/{run_id}/events", response=_replies(schemas.EventPage), tags=["Runs"])
+def list_events(
+    request: ApiRequest, run_id: str, after: Offset = 0, limit: Limit = 200
+) -> JsonObject:
+    """The run's events with a number above `after`, oldest first."""
+    run = find_run(request.auth.user, run_id)
+    rows = run.events.filter(number__gt=after).select_related("actor")[:limit]
+    end = after + limit
+    return {
+        "items": [rendering.event(row) for row in rows],
+        "next": f"{request.path}?after={end}&limit={limit}" if end < run.event_count else None,
+    }
+
+
+@router.post("/decisions/{decision_id}", response=_replies(schemas.RunOut), tags=["Decisions"])
+def answer_decision(
+    request: ApiRequest, decision_id: str, body: schemas.DecisionAnswer
+) -> JsonObject:
+    """409 if it is answered or withdrawn; 422 if the plan has errors."""
+    decision = decisions.answer_decision(request.auth, decision_id, decisions.Answer(**dict(body)))
+    return rendering.run_reply(request.auth.user, decision.run_id)

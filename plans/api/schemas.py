@@ -1,0 +1,145 @@
+"""The bodies and replies of the API. These names are public: add to them, never change them."""
+
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class NewRun(Body):
+    goal: str
+    files: list[str] | None = Field(None, description="Ids from `POST /files`.")
+    plan: dict[str, Any] | None = Field(None, description="Given, no planner is called.")
+    inputs: dict[str, Any] | None = None
+    tools: list[str] | None = Field(None, description="Default: all that are set up.")
+    strategy: Literal["plan", "react"] | None = Field(None, description="Only `plan` so far.")
+    budget_usd: Any = Field(None, description="Not supported yet.")
+    budget_tokens: Any = Field(None, description="Not supported yet.")
+
+
+class PlanEdit(Body):
+    base: int = Field(description="The revision that was edited.")
+    document: dict[str, Any]
+
+
+class DecisionAnswer(Body):
+    action: str = Field(description="One of the decision's `actions`.")
+    comment: str | None = None
+    arguments: dict[str, Any] | None = Field(None, description="Replaces a call's arguments.")
+
+
+class Refused(BaseModel):
+    detail: str
+
+
+class ColumnOut(BaseModel):
+    name: str
+    type: str
+
+
+class TableOut(BaseModel):
+    name: str
+    columns: list[ColumnOut]
+    row_count: int
+
+
+class FileOut(BaseModel):
+    id: UUID
+    name: str
+    tables: list[TableOut]
+    notes: list[str]
+    warnings: list[str] = Field(description="The notes that could change a result.")
+
+
+class ProblemOut(BaseModel):
+    severity: Literal["error", "warning"]
+    step: str | None
+    field: str | None
+    message: str
+
+
+class PlanOut(BaseModel):
+    revision: int
+    document: dict[str, Any]
+    problems: list[ProblemOut]
+
+
+class ErrorOut(BaseModel):
+    code: str
+    message: str
+
+
+class StepOut(BaseModel):
+    id: str
+    status: str
+    attempt: int = 0
+    output: Any = None
+    error: ErrorOut | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+class DecisionOut(BaseModel):
+    """Beside these fields stands what the decision shows, such as `tool` and `arguments`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: UUID
+    kind: str
+    run_id: UUID
+    actions: list[str]
+
+
+class UsageOut(BaseModel):
+    calls: int
+    input_tokens: int | None
+    output_tokens: int | None
+    calls_without_usage: int
+
+
+class RunSummary(BaseModel):
+    id: UUID
+    status: str
+    goal: str
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class RunOut(RunSummary):
+    files: list[UUID]
+    tools: list[str]
+    inputs: dict[str, Any]
+    plan: PlanOut | None
+    proposal: PlanOut | None
+    steps: list[StepOut]
+    decisions: list[DecisionOut]
+    answer: str | None
+    error: ErrorOut | None
+    estimate_usd: float | None = Field(None, description="Null while prices are unknown.")
+    cost_usd: float | None = Field(None, description="Null while prices are unknown.")
+    usage: dict[str, UsageOut]
+
+
+class RunPage(BaseModel):
+    items: list[RunSummary]
+    count: int
+    next: str | None = Field(description="The path of the next page.")
+
+
+class EventOut(BaseModel):
+    number: int
+    kind: str
+    step: str | None
+    actor: str | None
+    data: dict[str, Any]
+    created_at: datetime
+
+
+class EventPage(BaseModel):
+    items: list[EventOut]
+    next: str | None = Field(description="The path of the next page.")

@@ -1,0 +1,106 @@
+"""What the layers below the models are told about a run: its tools, tables and values."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+from django.conf import settings
+from django.utils import timezone
+
+from plans.engine.endpoints import has_model
+from plans.language.toolspec import ToolSpec
+from plans.language.validation import Analysis, Setting, validate
+from plans.language.values import JsonObject
+from plans.models import Plan, Run, StepRun, Upload, User
+from plans.roles.briefing import Situation
+from plans.tables.schema import AttachedTable, Table, distinct_names
+from plans.tools.base import Tool, Workspace
+from plans.tools.registry import available_tools
+
+
+def constants_for(user: User) -> JsonObject:
+    return {
+        "me": {"name": str(user), "email": user.email, "time_zone": user.time_zone},
+        "today": timezone.localdate(timezone=user.zone).isoformat(),
+    }
+
+
+def attached_tables(uploads: Iterable[Upload]) -> list[AttachedTable]:
+    stored = [(str(each.database), Table.from_json(t)) for each in uploads for t in each.tables]
+    names = distinct_names(table.name for _, table in stored)
+    return [AttachedTable(name, *where) for name, where in zip(names, stored, strict=True)]
+
+
+@dataclass
+class RunContext:
+    run: Run
+    # Given for a run that is not saved yet.
+    given_uploads: list[Upload] | None = None
+
+    @cached_property
+    def constants(self) -> JsonObject:
+        return self.run.constants or constants_for(self.run.owner)
+
+    @cached_property
+    def tools(self) -> dict[str, Tool]:
+        return {name: tool for name, tool in available_tools().items() if name in self.run.tools}
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        uploads = self.run.uploads() if self.given_uploads is None else self.given_uploads
+        return Workspace(
+            tables=attached_tables(uploads),
+            files={upload.name: upload.original for upload in reversed(uploads)},
+            time_zone=self.constants["me"]["time_zone"],
+        )
+
+    @cached_property
+    def specs(self) -> dict[str, ToolSpec]:
+        return {name: tool.spec_in(self.workspace) for name, tool in self.tools.items()}
+
+    def situation(self) -> Situation:
+        return Situation(
+            goal=self.run.goal_text,
+            today=date.fromisoformat(self.constants["today"]),
+            me=self.constants["me"],
+            tools=self.specs,
+            tables=self.workspace.tables,
+            file_names=list(self.workspace.files),
+        )
+
+    def analyse(self, document: JsonObject, source: str) -> Analysis:
+        """Binds SQL in a child process, so never call it inside a transition."""
+        by_model = source != Plan.Source.PERSON
+        setting = Setting(
+            tools=self.specs,
+            inputs=self.run.inputs,
+            constants=self.constants,
+            has_model=has_model(),
+            max_steps=self.planner_step_limit if by_model else settings.PLANROOM_MAX_STEPS,
+            max_depth=settings.PLANROOM_MAX_DEPTH,
+            written_by_model=by_model,
+        )
+        return validate(document, setting)
+
+    @cached_property
+    def planner_step_limit(self) -> int:
+        """A planner that revises a person's long plan need not shorten it."""
+        written = Plan.objects.filter(run=self.run.pk, source=Plan.Source.PERSON).last()
+        longest = max(
+            settings.PLANROOM_MAX_PLANNER_STEPS, len(written.parsed.steps) if written else 0
+        )
+        return min(longest, settings.PLANROOM_MAX_STEPS)
+
+    def results(self, step_ids: Iterable[str]) -> dict[str, JsonObject]:
+        rows = self.run.step_runs.filter(
+            current=True, status=StepRun.Status.SUCCEEDED, step_id__in=step_ids
+        )
+        return dict(rows.values_list("step_id", "output"))
+
+    def names(self, plan: Plan, results: dict[str, JsonObject]) -> JsonObject:
+        """Everything that an expression can read."""
+        defaults = {
+            name: spec.get("default") for name, spec in (plan.document.get("inputs") or {}).items()
+        }
+        return {**results, "inputs": defaults | self.run.inputs, **self.constants}

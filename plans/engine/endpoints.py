@@ -1,0 +1,76 @@
+"""Which model plays each role. The environment wins over the settings page."""
+
+from dataclasses import replace
+
+from django.conf import settings
+
+from plans.errors import Fault
+from plans.llm.types import OPENAI_URL, Endpoint
+from plans.models import Provider, RoleModel
+from plans.models.fields import decrypt
+
+ENVIRONMENT = "Environment"
+_OPENAI_DEFAULTS = {"planner": "gpt-6.2-sol", "executor": "gpt-6-luna"}
+
+
+def endpoint_for(role: str) -> Endpoint | None:
+    """Where only one role has a model, it plays both."""
+    other = "executor" if role == "planner" else "planner"
+    chosen = {row.role: row for row in RoleModel.objects.select_related("provider")}
+    return _chosen(role, chosen.get(role)) or _chosen(other, chosen.get(other)) or _default(role)
+
+
+def require_endpoint(role: str) -> Endpoint:
+    if endpoint := endpoint_for(role):
+        return endpoint
+    raise Fault("no_model", f"No {role} model is set up. An admin can add one under Settings.")
+
+
+def has_model() -> bool:
+    return endpoint_for("planner") is not None
+
+
+def model_in_environment(role: str) -> str:
+    return getattr(settings, f"PLANROOM_{role.upper()}_MODEL")
+
+
+def environment_provider() -> Endpoint | None:
+    if not (settings.OPENAI_API_KEY or settings.OPENAI_BASE_URL):
+        return None
+    return Endpoint(
+        provider=ENVIRONMENT,
+        base_url=settings.OPENAI_BASE_URL or OPENAI_URL,
+        model="",
+        api_key=settings.OPENAI_API_KEY,
+        protocol=settings.PLANROOM_MODEL_PROTOCOL,
+        context_tokens=settings.PLANROOM_CONTEXT_TOKENS,
+        from_environment=True,
+    )
+
+
+def _chosen(role: str, row: RoleModel | None) -> Endpoint | None:
+    fixed, environment = model_in_environment(role), environment_provider()
+    if row and row.provider and not (fixed and environment):
+        return _stored(row.provider, fixed or row.model)
+    if environment and (model := fixed or (row and row.model)):
+        return replace(environment, model=model)
+    return None
+
+
+def _default(role: str) -> Endpoint | None:
+    environment = environment_provider()
+    if environment and environment.is_openai:
+        return replace(environment, model=_OPENAI_DEFAULTS[role])
+    return None
+
+
+def _stored(provider: Provider, model: str) -> Endpoint:
+    return Endpoint(
+        provider=provider.name,
+        base_url=provider.base_url,
+        model=model,
+        api_key=decrypt(provider.encrypted_key) or "",
+        protocol=provider.protocol,
+        token_cap_field=provider.token_cap_field,
+        context_tokens=provider.context_tokens,
+    )

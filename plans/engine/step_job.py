@@ -1,0 +1,140 @@
+"""Running one step."""
+
+from dataclasses import replace
+
+from django.conf import settings
+
+from plans.engine import calls, lifecycle, steps, writes
+from plans.engine.context import RunContext
+from plans.engine.leases import Lease
+from plans.engine.scheduling import advance
+from plans.engine.transitions import Transition
+from plans.errors import Fault, Outlook
+from plans.language.evaluator import evaluate
+from plans.language.expressions import ExpressionError
+from plans.language.templates import parse_condition
+from plans.language.toolspec import ToolClass
+from plans.language.values import JsonObject, to_text
+from plans.language.wording import megabytes, shorten
+from plans.models import Call, Job, Run, StepRun
+from plans.roles.executor import Executor
+from plans.roles.moves import ToolAnswer, UseTool
+from plans.tools.base import Tool
+
+
+def work(lease: Lease) -> None:
+    attempt = _Attempt(lease)
+    try:
+        output = attempt.call_tool() if attempt.step.kind == "tool" else attempt.run_agent()
+    except ExpressionError as error:
+        raise Fault("expression_error", str(error)) from None
+    size = calls.require_within_limit(output)
+    surprise = attempt.check(output)
+    with lease.transition() as change:
+        change.run.output_bytes += size
+        if change.run.output_bytes > (limit := settings.PLANROOM_MAX_RUN_OUTPUT_BYTES):
+            message = f"The run's results together are over the limit of {megabytes(limit)}."
+            raise Fault("output_too_large", message)
+        steps.keep_output(attempt.step_run, output)
+        if surprise:
+            give_up(change, lease.job, surprise)
+            return
+        steps.move(change, attempt.step_run, StepRun.Status.SUCCEEDED)
+        change.release(lease.job)
+        advance(change)
+
+
+def give_up(change: Transition, job: Job, fault: Fault) -> None:
+    assert job.step_run
+    steps.move(change, job.step_run, StepRun.Status.FAILED, fault)
+    change.release(job)
+    title = job.step_run.plan.step(job.step_id).title
+    cause = {
+        "code": fault.code,
+        "message": f"“{title}” failed. {fault.message}",
+        "step": job.step_id,
+    }
+    lifecycle.end(change, Run.Status.FAILED, cause)
+
+
+class _Attempt:
+    def __init__(self, lease: Lease) -> None:
+        assert lease.job.step_run
+        self.lease, self.job, self.step_run = lease, lease.job, lease.job.step_run
+        self.context = RunContext(self.job.run)
+        plan = self.step_run.plan
+        self.step = plan.step(self.step_run.step_id)
+        self.results = self.context.results(plan.graph[self.step.id])
+        self.names = self.context.names(plan, self.results)
+        self.workspace = replace(self.context.workspace, results=self.results, stop=lease.stop)
+
+    def call_tool(self) -> JsonObject:
+        if done := self.job.calls.filter(status=Call.Status.SUCCEEDED).last():
+            return done.response
+        writes.refuse_to_repeat(self.job)
+        tool = self._listed_tool(self.step.tool)
+        arguments = writes.approved_arguments(self.job)
+        if arguments is None:
+            arguments = tool.spec.resolve(self.step.arguments, self.names)
+            self._require_valid(tool, arguments)
+            if writes.asks_first(self.step, tool.spec):
+                raise writes.ask(self.lease, self.step, arguments)
+        return calls.call_tool(self.lease, tool, arguments, self.workspace)
+
+    def run_agent(self) -> JsonObject:
+        executor = Executor(
+            goal=self.job.run.goal_text,
+            step=self.step,
+            names=self.names,
+            results=self.results,
+            tools={name: self._listed_tool(name).spec for name in self.step.tools},
+            tables=self.workspace.tables,
+            max_turns=settings.PLANROOM_MAX_AGENT_TURNS,
+            max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
+        )
+        return calls.play(self.lease, "executor", executor, self._use_tool)
+
+    def check(self, output: JsonObject) -> Fault | None:
+        if not self.step.check:
+            return None
+        names = {**self.names, self.step.id: output, **output}
+        try:
+            verdict = evaluate(parse_condition(self.step.check), names)
+        except ExpressionError as error:
+            return Fault("expression_error", str(error))
+        if not isinstance(verdict, bool):
+            gave = shorten(to_text(verdict))
+            return Fault("expression_error", f"Its check must be true or false, but gave {gave}.")
+        expected = self.step.expect or f"`{self.step.check}`"
+        return None if verdict else Fault("check_failed", f"Its check did not hold: {expected}")
+
+    def _use_tool(self, move: UseTool) -> ToolAnswer:
+        """An agent's mistakes go back to it as errors, so that it can try another way."""
+        try:
+            tool = self._listed_tool(move.name)
+            if tool.spec.tool_class == ToolClass.WRITE:
+                raise Fault("tool_not_allowed", "An agent step cannot make a write.")
+            self._require_valid(tool, move.arguments)
+        except Fault as refusal:
+            calls.record_refusal(self.lease, move, refusal)
+            return ToolAnswer({"error": refusal.message})
+        try:
+            return ToolAnswer(calls.call_tool(self.lease, tool, move.arguments, self.workspace))
+        except Fault as fault:
+            if fault.outlook != Outlook.FINAL:
+                raise
+            return ToolAnswer({"error": fault.message})
+
+    def _listed_tool(self, name: str) -> Tool:
+        """The only way to a tool, so a step can call nothing that its approved revision omits."""
+        if name not in self.step.tool_names:
+            allowed = ", ".join(self.step.tool_names) or "none"
+            message = f"This step is not allowed to call {shorten(name)}. Its tools: {allowed}."
+            raise Fault("tool_not_allowed", message)
+        if name not in self.context.tools:
+            raise Fault("tool_unavailable", f"The tool {name} is no longer set up.")
+        return self.context.tools[name]
+
+    def _require_valid(self, tool: Tool, arguments: JsonObject) -> None:
+        if objections := tool.object_to(arguments, self.workspace):
+            raise Fault("bad_arguments", " ".join(message for _, message in objections))

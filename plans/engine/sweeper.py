@@ -1,0 +1,50 @@
+"""Finding jobs whose worker died or whose message was lost, and sending them again."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q
+from django.utils import timezone
+
+from plans.engine.dispatch import dispatch
+from plans.engine.jobs import HANDLERS
+from plans.engine.leases import cut_off_calls
+from plans.engine.transitions import transition
+from plans.errors import Fault
+from plans.models import Job
+
+MOST_LOST_WORKERS = 3
+
+
+def sweep() -> None:
+    _take_back_expired()
+    _send_due()
+
+
+def _take_back_expired() -> None:
+    expired = Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__lt=timezone.now())
+    for job_id, run_id in list(expired.values_list("pk", "run")):
+        with transition(run_id) as change:
+            # Asked again under the lock: the worker may have renewed or finished since.
+            job = expired.filter(pk=job_id).first()
+            if job is None:
+                continue
+            job.lost_workers += 1
+            cut_off_calls(change, job)
+            change.record("job.lost_worker", job.step_id, times=job.lost_workers)
+            if job.lost_workers < MOST_LOST_WORKERS:
+                change.enqueue(job)
+            else:
+                message = f"Its worker was lost {MOST_LOST_WORKERS} times. See the server's log."
+                HANDLERS[job.kind].give_up(change, job, Fault("worker_lost", message))
+
+
+def _send_due() -> None:
+    now = timezone.now()
+    # A job that is only queued behind others is sent again once a lease, not at every sweep.
+    forgotten = Q(sent_at__lt=now - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS))
+    due = Job.objects.filter(Q(sent_at=None) | forgotten, state=Job.State.READY, run_after__lte=now)
+    if job_ids := list(due.order_by("run_after").values_list("pk", flat=True)[:500]):
+        due.filter(pk__in=job_ids).update(sent_at=now)
+        for job_id in job_ids:
+            dispatch(job_id)

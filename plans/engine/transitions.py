@@ -1,0 +1,95 @@
+"""A transition: one short transaction that locks the root run, changes rows and appends events."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Literal
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from plans.engine import push
+from plans.engine.dispatch import dispatch
+from plans.language.values import Json
+from plans.models import Decision, Event, Job, Run, User
+
+
+@dataclass(frozen=True)
+class Actor:
+    user: User
+    via: Literal["page", "token"]
+
+
+@dataclass
+class Transition:
+    run: Run
+    actor: Actor | None = None
+    now: datetime = field(default_factory=timezone.now)
+    events: list[Event] = field(default_factory=list)
+
+    def record(self, event: str, /, step_id: str = "", **data: Json) -> None:
+        self.run.event_count += 1
+        self.events.append(
+            Event(
+                run=self.run,
+                number=self.run.event_count,
+                kind=event,
+                step_id=step_id,
+                actor=self.actor.user if self.actor else None,
+                data=data,
+                created_at=self.now,
+            )
+        )
+
+    def enqueue(self, job: Job, delay: float = 0) -> None:
+        """Make `job` ready. The sweeper sends a delayed one when its time comes."""
+        job.state, job.token, job.lease_expires_at = Job.State.READY, None, None
+        job.run_after = self.now + timedelta(seconds=delay)
+        job.sent_at = None if delay else self.now
+        job.save()
+        if not delay:
+            transaction.on_commit(partial(dispatch, job.pk), robust=True)
+
+    def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
+        job.state, job.token, job.lease_expires_at = state, None, None
+        job.save()
+
+
+@contextmanager
+def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]:
+    with transaction.atomic():
+        change = Transition(_locked(run_id), actor)
+        yield change
+        _settle_status(change)
+        if change.events:
+            change.run.save()
+            Event.objects.bulk_create(change.events)
+            transaction.on_commit(partial(push.run_changed, run_id), robust=True)
+
+
+def _locked(run_id: UUID) -> Run:
+    # SQLite has no row locks. There, BEGIN IMMEDIATE has already locked everything.
+    if connection.features.has_select_for_update:
+        root = Run.objects.filter(pk=run_id).values("root")
+        Run.objects.select_for_update(no_key=True).only("id").get(pk__in=root)
+    return Run.objects.get(pk=run_id)
+
+
+def _settle_status(change: Transition) -> None:
+    """A run's status follows from its rows, so no transition can forget to set it."""
+    run = change.run
+    if run.has_ended:
+        return
+    working = set(run.jobs.active().values_list("kind", flat=True))
+    if Job.Kind.PLAN in working:
+        status = Run.Status.PLANNING
+    elif run.decisions.open().filter(kind=Decision.Kind.PLAN).exists():
+        status = Run.Status.REVIEW
+    else:
+        status = Run.Status.RUNNING if working else Run.Status.WAITING
+    if status != run.status:
+        run.status = status
+        change.record("run.status", status=status)

@@ -1,0 +1,66 @@
+"""The two ways things go wrong: a request is refused, or work under way meets a fault."""
+
+from enum import StrEnum
+
+
+class Refusal(Exception):
+    """A request that was not carried out. The message is written for the person who made it."""
+
+    status = 400
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class NotFound(Refusal):
+    status = 404
+
+
+class Conflict(Refusal):
+    status = 409
+
+
+class TooLarge(Refusal):
+    status = 413
+
+
+class Invalid(Refusal):
+    status = 422
+
+
+class TooMany(Refusal):
+    status = 429
+
+
+class Outlook(StrEnum):
+    """What a fault says about trying again."""
+
+    FINAL = "final"
+    PASSING = "passing"
+    THROTTLED = "throttled"
+    UNKNOWN = "unknown"  # A write that may have happened.
+
+
+class Fault(Exception):
+    """A call or a step that did not work. `code` is for programs and `message` for people."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        outlook: Outlook = Outlook.FINAL,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.outlook = outlook
+        self.retry_after = retry_after
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message}
+
+
+class Interrupted(Exception):
+    """Nobody wants this work's result any more: the run ended, or the job changed hands."""

@@ -1,0 +1,1 @@
+"""The plan document: schema, expressions, graph and validation. Pure functions only."""

@@ -1,0 +1,120 @@
+"""The plan document's schema, and a reader that keeps whatever is sound in a broken one."""
+
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from plans.language.problems import Problem
+from plans.language.values import Json, JsonObject
+from plans.language.wording import shorten, suggestion
+
+FORMAT = 1
+ValueType = Literal["text", "number", "boolean", "date", "list", "object"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+
+class Output(_Part):
+    type: ValueType = "text"
+    description: str = ""
+
+
+class Input(Output):
+    default: Any = None
+
+
+class Step(_Part):
+    """Required fields have empty defaults, so that a step which lacks them can still be shown."""
+
+    id: str = ""
+    title: str = ""
+    kind: Literal["tool", "agent", "ask", "subplan"] | None = None
+    tool: str = ""
+    arguments: JsonObject = {}
+    instruction: str = ""
+    tools: list[str] = []
+    outputs: dict[str, Output] = {}
+    model: Literal["executor", "planner"] = "executor"
+    choices: list[str] | str | None = None
+    needs: list[str] = []
+    when: str = ""
+    join: Literal["all", "any"] = "all"
+    for_each: str = ""
+    check: str = ""
+    expect: str = ""
+    on_failure: Literal["replan", "continue", "stop"] = "replan"
+    confirm: bool | None = None
+
+    @property
+    def label(self) -> str:
+        return self.title or self.id or "Untitled step"
+
+    @property
+    def tool_names(self) -> list[str]:
+        """Every tool that approving this step lets it call."""
+        return [self.tool] if self.kind == "tool" else self.tools
+
+    def sets(self, field: str) -> bool:
+        return bool(getattr(self, field) != Step.model_fields[field].default)
+
+
+class Document(_Part):
+    format: int = FORMAT
+    summary: str = ""
+    assumptions: list[str] = []
+    inputs: dict[str, Input] = {}
+    steps: list[Step] = []
+    answer: str = ""
+
+    def step(self, step_id: str) -> Step:
+        return next(step for step in self.steps if step.id == step_id)
+
+    def input_values(self, given: JsonObject) -> JsonObject:
+        return {name: given.get(name, spec.default) for name, spec in self.inputs.items()}
+
+
+def read_document(raw: JsonObject, max_steps: int | None = None) -> tuple[Document, list[Problem]]:
+    """Read as much of `raw` as fits the schema, and say what did not. Steps keep their places."""
+    document, faults = _read_part(Document, {**raw, "steps": None})
+    problems = [Problem(message, field) for field, message in faults]
+    raw_steps = raw.get("steps", [])
+    if not isinstance(raw_steps, list):
+        return document, [*problems, Problem("`steps` must be a list.", "steps")]
+    steps = []
+    for position, raw_step in enumerate(raw_steps[:max_steps]):
+        step, faults = read_step(raw_step)
+        steps.append(step)
+        problems += [Problem(text, field, step.id or None, position) for field, text in faults]
+    return document.model_copy(update={"steps": steps}), problems
+
+
+def read_step(raw: Json) -> tuple[Step, list[tuple[str, str]]]:
+    if not isinstance(raw, dict):
+        return Step(), [("kind", "A step must be an object with `id`, `title` and `kind`.")]
+    return _read_part(Step, raw)
+
+
+PartT = TypeVar("PartT", bound=_Part)
+
+
+def _read_part(model: type[PartT], raw: JsonObject) -> tuple[PartT, list[tuple[str, str]]]:
+    fields = {name: value for name, value in raw.items() if value is not None}
+    try:
+        return model.model_validate(fields), []
+    except ValidationError as failure:
+        faults = {str(error["loc"][0]): _describe(model, error) for error in failure.errors()}
+    sound = {name: value for name, value in fields.items() if name not in faults}
+    return model.model_validate(sound), list(faults.items())
+
+
+def _describe(model: type[_Part], error: Any) -> str:
+    path = shorten(".".join(str(part) for part in error["loc"]))
+    if error["type"] == "extra_forbidden":
+        hint = suggestion(path, model.model_fields) if len(error["loc"]) == 1 else ""
+        return f"There is no field `{path}`. {hint}".strip()
+    if error["type"] == "model_type":
+        return f'`{path}` should be an object such as {{"type": "number"}}.'
+    reason = error["msg"].removeprefix("Input ").replace("a valid dictionary", "an object")
+    return f"`{path}` {reason.replace('a valid ', 'a ')}."

@@ -1,0 +1,152 @@
+"""The named functions that expressions can call."""
+
+import calendar
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from plans.language.arithmetic import EXACT, add, describe, number, tidy
+from plans.language.expressions import ExpressionError
+from plans.language.values import Json, dumps, is_number, to_text, type_of
+
+MAX_TEXT_LENGTH = 10_000_000
+
+
+def _len(value: Json) -> int:
+    if not isinstance(value, str | list | dict):
+        raise ExpressionError(f"len() needs a list, an object or text, not {describe(value)}.")
+    return len(value)
+
+
+def _sum(values: Json) -> Json:
+    total = 0
+    for value in _list(values):
+        total = add(total, value)
+    return total
+
+
+def _min(*values: Json) -> Json:
+    return _in_order(values)[0]
+
+
+def _max(*values: Json) -> Json:
+    return _in_order(values)[-1]
+
+
+def _in_order(arguments: tuple[Json, ...]) -> list[Json]:
+    ordered = _sorted(arguments[0] if len(arguments) == 1 else list(arguments))
+    if not ordered:
+        raise ExpressionError("An empty list has no smallest or largest value.")
+    return ordered
+
+
+def _sorted(values: Json, reverse: Json = False) -> list[Json]:
+    types = {type_of(value) for value in _list(values)}
+    if types and types not in ({"number"}, {"text"}):
+        raise ExpressionError("Only all numbers or all text can be put in order.")
+    return sorted(values, reverse=bool(reverse))
+
+
+def _unique(values: Json) -> list[Json]:
+    return list({(type_of(value), to_text(value)): value for value in _list(values)}.values())
+
+
+def _round(value: Json, places: Json = 0) -> Json:
+    return tidy(EXACT.quantize(number(value), Decimal(1).scaleb(-_whole(places))))
+
+
+def _number(value: Json) -> Json:
+    if isinstance(value, str) and re.fullmatch(r"[+-]?[0-9]{1,40}(\.[0-9]{1,20})?", value.strip()):
+        value = Decimal(value)
+    return tidy(number(value))
+
+
+def _join(values: Json, separator: Json = ", ") -> str:
+    parts = [to_text(value) for value in _list(values)]
+    _limit_length(len(parts) * len(to_text(separator)))
+    return to_text(separator).join(parts)
+
+
+def _default(value: Json, fallback: Json) -> Json:
+    return fallback if value is None else value
+
+
+def _money(amount: Json, symbol: Json = "") -> str:
+    cents = Decimal(_round(amount, 2))
+    return f"{'-' if cents < 0 else ''}{to_text(symbol)}{cents.copy_abs():,.2f}"
+
+
+def _date(value: Json, format: Json = "%Y-%m-%d", days: Json = 0, months: Json = 0) -> str:
+    try:
+        moment = datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        raise ExpressionError(f"Expected a date like 2026-07-01, got {describe(value)}.") from None
+    if not re.fullmatch(r"(%[aAbBdHIjmMpSyY%]|[^%\0]){1,100}", to_text(format)):
+        raise ExpressionError("A date format can use %Y %y %m %B %b %d %A %a %j %H %I %M %S %p.")
+    year, month = divmod(moment.year * 12 + moment.month - 1 + _whole(months), 12)
+    day = min(moment.day, calendar.monthrange(year, month + 1)[1])
+    moment = moment.replace(year, month + 1, day) + timedelta(days=_whole(days))
+    return moment.strftime(to_text(format))
+
+
+def table(rows: Json) -> str:
+    """Rows as a Markdown table, padded so that it also reads as plain text."""
+    if not all(isinstance(row, dict) for row in _list(rows)):
+        raise ExpressionError("table() needs a list of objects, such as a query's rows.")
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    if not columns:
+        return "(no rows)"
+    _limit_length(len(rows) * len(columns) * 6)
+    header = [_cell(name) for name in columns]
+    body = [[_cell(row.get(name)) for name in columns] for row in rows]
+    widths = [min(40, max(3, *map(len, cells))) for cells in zip(header, *body, strict=True)]
+    lines = [header, ["-" * width for width in widths], *body]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _cell(value: Json) -> str:
+    if value is None:
+        return ""
+    text = dumps(value) if is_number(value) else to_text(value)
+    return " ".join(text.split()).replace("|", "\\|")
+
+
+def _list(value: Json) -> list[Json]:
+    if not isinstance(value, list):
+        raise ExpressionError(f"Expected a list but got {describe(value)}.")
+    return value
+
+
+def _whole(value: Json) -> int:
+    if number(value) != int(value):
+        raise ExpressionError(f"Expected a whole number but got {describe(value)}.")
+    return int(value)
+
+
+def _limit_length(length: int) -> None:
+    if length > MAX_TEXT_LENGTH:
+        raise ExpressionError(f"The text would pass the limit of {MAX_TEXT_LENGTH:,} characters.")
+
+
+FUNCTIONS: dict[str, Callable[..., Json]] = {
+    "abs": lambda value: tidy(number(value).copy_abs()),
+    "all": lambda values: all(_list(values)),
+    "any": lambda values: any(_list(values)),
+    "date": _date,
+    "default": _default,
+    "join": _join,
+    "len": _len,
+    "lower": lambda value: to_text(value).lower(),
+    "max": _max,
+    "min": _min,
+    "money": _money,
+    "number": _number,
+    "round": _round,
+    "sorted": _sorted,
+    "sum": _sum,
+    "table": table,
+    "text": to_text,
+    "unique": _unique,
+    "upper": lambda value: to_text(value).upper(),
+}

@@ -1,0 +1,84 @@
+"""Which steps wait for which."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from typing import TypeAlias
+
+from plans.language.document import Document, Step
+from plans.language.expressions import ExpressionError
+from plans.language.templates import expressions_in, parse_condition, strings_in
+from plans.language.toolspec import ToolSpec
+
+# Each step's id, with the ids that it waits for, both in the plan's order.
+Graph: TypeAlias = dict[str, list[str]]
+
+
+def dependency_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph:
+    ids = list(dict.fromkeys(step.id for step in document.steps if step.id))
+    graph: Graph = {}
+    for step in document.steps:
+        if step.id and step.id not in graph:
+            used = set(_names_used(step, tools.get(step.tool)))
+            graph[step.id] = [other for other in ids if other in used]
+    return graph
+
+
+def templates_of(step: Step, tool: ToolSpec | None) -> Iterator[tuple[str, str]]:
+    """Each string of the step in which `{{ }}` is substituted, with its field."""
+    yield "instruction", step.instruction
+    for name, value in (tool.templated(step.arguments) if tool else step.arguments).items():
+        yield from ((f"arguments.{name}", text) for text in strings_in(value))
+
+
+def find_cycle(graph: Graph) -> list[str]:
+    """Ids that wait for each other in a circle, the first repeated at the end; or none."""
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
+def levels(graph: Graph) -> dict[str, int]:
+    """How many steps lie on the longest path before each. Steps held up by a cycle come last."""
+    level: dict[str, int] = {}
+    sorter = TopologicalSorter(graph)
+    with suppress(CycleError):
+        sorter.prepare()
+    depth = 0
+    while ready := sorter.get_ready():
+        level |= dict.fromkeys(ready, depth)
+        sorter.done(*ready)
+        depth += 1
+    return {step_id: level.get(step_id, depth) for step_id in graph}
+
+
+def ancestors(graph: Graph, step_id: str) -> set[str]:
+    found: set[str] = set()
+    frontier = [step_id]
+    while frontier:
+        new = set(graph.get(frontier.pop(), ())) - found
+        found |= new
+        frontier += new
+    return found
+
+
+def _names_used(step: Step, tool: ToolSpec | None) -> Iterator[str]:
+    """Broken expressions are passed over here; validation reports them."""
+    yield from step.needs
+    if tool:
+        yield from (step_id for _, step_id in tool.steps_named(step.arguments))
+    for _, text in templates_of(step, tool):
+        with suppress(ExpressionError):
+            yield from (name for expression in expressions_in(text) for name in expression.names)
+    if step.check:
+        with suppress(ExpressionError):
+            # A check reads the step's own output, by its fields or by the step's id.
+            yield from parse_condition(step.check).names - {step.id, *output_fields(step, tool)}
+
+
+def output_fields(step: Step, tool: ToolSpec | None) -> list[str]:
+    if step.kind == "tool":
+        return list(tool.result.get("properties", {})) if tool else []
+    return ["text", *step.outputs]

@@ -1,0 +1,91 @@
+"""Text with `{{ expressions }}` in it. Substitution happens once: results are never re-read."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+from plans.language.evaluator import Budget, evaluate
+from plans.language.expressions import Expression, ExpressionError, parse
+from plans.language.values import Json, children, to_text
+from plans.language.wording import shorten
+
+
+def split(text: str) -> list[str | Expression]:
+    """The literal text and the expressions in `text`, in order."""
+    parts: list[str | Expression] = []
+    position = 0
+    while (start := text.find("{{", position)) >= 0:
+        end = _closing_braces(text, start + 2)
+        parts += [text[position:start], parse(text[start + 2 : end])]
+        position = end + 2
+    return [part for part in [*parts, text[position:]] if part != ""]
+
+
+def expressions_in(text: str) -> list[Expression]:
+    return [part for part in split(text) if isinstance(part, Expression)]
+
+
+def strings_in(value: Json) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    for child in children(value):
+        yield from strings_in(child)
+
+
+def is_literal(value: Json) -> bool:
+    return not any("{{" in text for text in strings_in(value))
+
+
+def sole_expression(text: str) -> Expression | None:
+    """The expression, if `text` is exactly one. Such a string keeps its value's type."""
+    match split(text.strip()):
+        case [Expression() as expression]:
+            return expression
+    return None
+
+
+def parse_condition(text: str) -> Expression:
+    """A condition is a bare expression, but wrapping it in braces is a harmless habit."""
+    return (text.lstrip().startswith("{{") and sole_expression(text)) or parse(text)
+
+
+def render_text(
+    text: str,
+    names: Mapping[str, Json],
+    show: Callable[[Expression, Json], str] = lambda _, value: to_text(value),
+    budget: Budget | None = None,
+) -> str:
+    budget = budget or Budget()
+    return "".join(
+        part if isinstance(part, str) else show(part, evaluate(part, names, budget))
+        for part in split(text)
+    )
+
+
+def render(value: Json, names: Mapping[str, Json], budget: Budget | None = None) -> Json:
+    budget = budget or Budget()
+    if isinstance(value, dict):
+        return {key: render(item, names, budget) for key, item in value.items()}
+    if isinstance(value, list):
+        return [render(item, names, budget) for item in value]
+    if not isinstance(value, str):
+        return value
+    if expression := sole_expression(value):
+        return evaluate(expression, names, budget)
+    return render_text(value, names, budget=budget)
+
+
+def _closing_braces(text: str, start: int) -> int:
+    """Where the expression ends. Braces inside its strings and objects do not end it."""
+    quote, nesting, index = "", 0, start
+    while index < len(text):
+        character = text[index]
+        if quote:
+            index += character == "\\"
+            quote = "" if character == quote else quote
+        elif character in "'\"":
+            quote = character
+        elif not nesting and text.startswith("}}", index):
+            return index
+        else:
+            nesting = max(0, nesting + (character == "{") - (character == "}"))
+        index += 1
+    raise ExpressionError(f"`{shorten(text[start - 2 :], 40)}` has no closing }}}}.")

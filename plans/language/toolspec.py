@@ -1,0 +1,106 @@
+"""What the plan language needs to know of a tool, and how a step's arguments are filled in."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.validators import validator_for
+
+from plans.language.evaluator import Budget
+from plans.language.shapes import Shape
+from plans.language.templates import is_literal, render
+from plans.language.values import Json, JsonObject, to_text, type_of
+from plans.language.wording import shorten, suggestion
+
+
+class ToolClass(StrEnum):
+    LOCAL = "local"
+    NETWORK = "network"
+    WRITE = "write"
+
+
+class Pending:
+    """Stands in for an argument value that an earlier step has yet to give."""
+
+
+PENDING = Pending()
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What a tool can tell without running: objections by argument, and its result's shape."""
+
+    objections: list[tuple[str, str]] = field(default_factory=list)
+    result: Shape | None = None
+
+
+# Takes the arguments, with `PENDING` for values not yet known, and earlier steps' shapes.
+Inspector = Callable[[JsonObject, Mapping[str, Shape]], Inspection]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    tool_class: ToolClass
+    schema: JsonObject
+    result: Shape
+    # Never templated: values reach code through `params`, so data cannot become code.
+    code_arguments: frozenset[str] = frozenset()
+    # Objects whose values are ids of earlier steps. They count as dependencies.
+    step_arguments: frozenset[str] = frozenset()
+    inspect: Inspector | None = None
+
+    @property
+    def properties(self) -> JsonObject:
+        return self.schema.get("properties", {})
+
+    def templated(self, arguments: JsonObject) -> JsonObject:
+        fixed = self.code_arguments | self.step_arguments
+        return {name: value for name, value in arguments.items() if name not in fixed}
+
+    def steps_named(self, arguments: JsonObject) -> Iterator[tuple[str, str]]:
+        """Each argument that names a step, with that step's id."""
+        for name in sorted(self.step_arguments):
+            if isinstance(mapping := arguments.get(name), dict):
+                yield from ((name, value) for value in mapping.values() if isinstance(value, str))
+
+    def resolve(self, arguments: JsonObject, names: Mapping[str, Json]) -> JsonObject:
+        """The final arguments. A value put where the tool wants text becomes text."""
+        resolved, budget = dict(arguments), Budget()
+        for name, template in self.templated(arguments).items():
+            value = render(template, names, budget)
+            wants_text = self.properties.get(name, {}).get("type") == "string"
+            resolved[name] = to_text(value) if wants_text and value is not None else value
+        return resolved
+
+    def schema_objections(
+        self, arguments: JsonObject, *, templates_allowed: bool = False
+    ) -> list[tuple[str, str]]:
+        validator = validator_for(self.schema, default=Draft202012Validator)(self.schema)
+        objections: dict[tuple[str, str], None] = {}
+        for error in validator.iter_errors(arguments):
+            is_template = isinstance(error.instance, str) and not is_literal(error.instance)
+            if not (templates_allowed and is_template):
+                objections |= dict.fromkeys(self._describe(error))
+        return list(objections)
+
+    def _describe(self, error: ValidationError) -> Iterator[tuple[str, str]]:
+        path = [str(part) for part in error.absolute_path]
+        given: Json = error.instance
+        wanted: Json = error.validator_value
+        if error.validator == "required" and not path:
+            yield from ((name, f"`{name}` is required.") for name in wanted if name not in given)
+        elif error.validator == "additionalProperties" and not path:
+            for name in sorted(set(given) - set(self.properties)):
+                hint = suggestion(name, self.properties)
+                yield name, f"{self.name} takes no argument `{shorten(name)}`. {hint}"
+        elif error.validator == "type" and path:
+            names = " or ".join([wanted] if isinstance(wanted, str) else wanted)
+            names = names.replace("string", "text").replace("array", "list")
+            yield path[0], f"`{'.'.join(path)}` must be {names}, not {type_of(given)}."
+        else:
+            message = shorten(re.sub(r"Decimal\('(.*?)'\)", r"\1", error.message), 200)
+            yield (path[0], f"`{'.'.join(path)}`: {message}.") if path else ("", f"{message}.")

@@ -1,0 +1,237 @@
+"""Everything that can be known to be wrong with a plan before it runs."""
+
+import keyword
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from plans.language.advice import advise
+from plans.language.document import FORMAT, Document, Step, read_document
+from plans.language.expressions import CONSTANTS, Expression, ExpressionError
+from plans.language.graph import Graph, dependency_graph, find_cycle, levels, templates_of
+from plans.language.problems import Problem
+from plans.language.shapes import ANYTHING, TEXT, Shape, check_shape, of_type, record
+from plans.language.templates import expressions_in, is_literal, parse_condition, render
+from plans.language.toolspec import PENDING, ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject, has_type
+from plans.language.wording import count, shorten, suggestion
+
+RESERVED_NAMES = frozenset({"inputs", "item", "today", "me", *CONSTANTS})
+ID_PATTERN = re.compile(r"[a-z][a-z0-9_]*")
+MAX_ID_LENGTH = 64
+
+_REQUIRED = {"tool": "tool", "agent": "instruction"}
+_FOREIGN = {
+    "tool": ("instruction", "tools", "outputs", "model", "choices"),
+    "agent": ("tool", "arguments", "choices"),
+}
+_NOT_YET = ("when", "join", "for_each", "on_failure", "confirm")
+
+Finding = tuple[str, str]  # A field, and what is wrong with it.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The world that a plan is checked against."""
+
+    tools: Mapping[str, ToolSpec]
+    inputs: JsonObject = field(default_factory=dict)
+    # The values of `me` and `today`.
+    constants: JsonObject = field(default_factory=dict)
+    has_model: bool = True
+    max_steps: int = 200
+    max_depth: int = 32
+    # A person may mean `{{ }}` inside code literally. A model never does.
+    written_by_model: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    graph: Graph
+    problems: list[Problem]
+
+
+def validate(raw: JsonObject, setting: Setting) -> Analysis:
+    document, problems = read_document(raw, setting.max_steps)
+    graph = dependency_graph(document, setting.tools)
+    if isinstance(raw.get("steps"), list) and len(raw["steps"]) > setting.max_steps:
+        message = f"The plan has {len(raw['steps']):,} steps; the limit is {setting.max_steps:,}."
+        return Analysis(graph, [Problem(message, "steps")])
+    # A field that could not be read would otherwise be reported again, as missing.
+    unread = {(problem.position, problem.field) for problem in problems}
+    found = _Validator(document, graph, setting).problems()
+    problems += [each for each in found if (each.position, each.field) not in unread]
+    problems += advise(document, graph, setting.tools, setting.constants)
+    problems.sort(key=lambda problem: -1 if problem.position is None else problem.position)
+    return Analysis(graph, list(dict.fromkeys(problems)))
+
+
+def input_objections(document: Document, given: JsonObject) -> Iterator[Finding]:
+    """Given values that the plan does not declare, or declares with another type."""
+    for name, value in given.items():
+        if name not in document.inputs:
+            hint = suggestion(name, document.inputs)
+            yield f"inputs.{name}", f"The plan has no input `{shorten(name)}`. {hint}"
+        elif not has_type(value, kind := document.inputs[name].type):
+            example = ", written like 2026-07-01" if kind == "date" else ""
+            yield f"inputs.{name}", f"The input `{name}` must be of type {kind}{example}."
+
+
+class _Validator:
+    def __init__(self, document: Document, graph: Graph, setting: Setting) -> None:
+        self.document, self.graph, self.setting = document, graph, setting
+        self.inputs = document.input_values(setting.inputs)
+        self.shapes: dict[str, Shape] = {
+            **dict.fromkeys(graph, ANYTHING),
+            "inputs": record({name: of_type(spec.type) for name, spec in document.inputs.items()}),
+            "me": record({"name": TEXT, "email": TEXT, "time_zone": TEXT}),
+            "today": TEXT,
+        }
+
+    def problems(self) -> Iterator[Problem]:
+        level = levels(self.graph)
+        # In dependency order, so that each step is checked against its inputs' real columns.
+        steps = sorted(enumerate(self.document.steps), key=lambda pair: level.get(pair[1].id, 0))
+        for position, step in steps:
+            for name, message in self._step(step, position):
+                yield Problem(message, name, step.id or None, position)
+            for problem in self._templates_in_code(step):
+                yield replace(problem, step=step.id or None, position=position)
+        yield from (Problem(message, name) for name, message in self._whole_plan())
+        if cycle := find_cycle(self.graph):
+            position = [step.id for step in self.document.steps].index(cycle[0])
+            message = f"These steps wait for each other in a cycle: {' → '.join(cycle)}."
+            yield Problem(message, "needs", cycle[0], position)
+
+    def _whole_plan(self) -> Iterator[Finding]:
+        if self.document.format != FORMAT:
+            yield "format", f"This Planroom reads plans of format {FORMAT} only."
+        if not self.document.steps:
+            yield "steps", "The plan has no steps yet."
+        known = {name: value for name, value in self.inputs.items() if value is not None}
+        yield from input_objections(self.document, self.setting.inputs | known)
+        for name in self.inputs:
+            if name not in known:
+                yield f"inputs.{name}", f"The input `{name}` needs a value or a default."
+        yield from self._template("answer", self.document.answer, self.shapes)
+
+    def _step(self, step: Step, position: int) -> Iterator[Finding]:
+        yield from self._identity(step, position)
+        for needed in step.needs:
+            if needed not in self.graph:
+                yield "needs", self._no_such_step(needed)
+        for name in filter(step.sets, _NOT_YET):
+            yield name, f"`{name}` is not supported yet. Remove it."
+        if step.kind is None:
+            yield "kind", "The step needs a `kind`: tool or agent."
+        elif step.kind not in _REQUIRED:
+            yield "kind", f"Steps of kind `{step.kind}` are not supported yet. Use tool or agent."
+        else:
+            yield from self._work(step, step.kind)
+
+    def _identity(self, step: Step, position: int) -> Iterator[Finding]:
+        if not step.title.strip():
+            yield "title", "The step needs a title."
+        if not ID_PATTERN.fullmatch(step.id) or len(step.id) > MAX_ID_LENGTH:
+            yield (
+                "id",
+                "The step needs an id of lower-case letters, digits and _, starting with a letter"
+                f" and at most {count(MAX_ID_LENGTH, 'character')} long.",
+            )
+        elif step.id in RESERVED_NAMES or keyword.iskeyword(step.id):
+            yield "id", f"`{step.id}` is a reserved word. Choose another id."
+        elif any(earlier.id == step.id for earlier in self.document.steps[:position]):
+            yield "id", f"Another step already has the id `{step.id}`."
+
+    def _work(self, step: Step, kind: str) -> Iterator[Finding]:
+        if not getattr(step, _REQUIRED[kind]).strip():
+            yield _REQUIRED[kind], f"The step needs its `{_REQUIRED[kind]}`."
+        for name in filter(step.sets, _FOREIGN[kind]):
+            yield name, f"`{name}` does not apply to {kind} steps. Remove it."
+        tool = self.setting.tools.get(step.tool)
+        for name, text in templates_of(step, tool):
+            yield from self._template(name, text, self.shapes)
+        findings, output = self._tool_step(step, tool) if kind == "tool" else self._agent_step(step)
+        yield from findings
+        if step.id in self.graph and step.id not in RESERVED_NAMES:
+            self.shapes[step.id] = output
+        if step.check:
+            yield from self._check(step.check, output)
+
+    def _tool_step(self, step: Step, tool: ToolSpec | None) -> tuple[list[Finding], Shape]:
+        if tool is None:
+            return [("tool", self._no_such_tool(step.tool))] if step.tool else [], ANYTHING
+        objections = tool.schema_objections(step.arguments, templates_allowed=True)
+        for name, step_id in tool.steps_named(step.arguments):
+            if step_id not in self.graph:
+                objections.append((name, self._no_such_step(step_id)))
+        output = tool.result
+        if tool.inspect and not objections:
+            known = {name: self._known(v) for name, v in tool.templated(step.arguments).items()}
+            inspection = tool.inspect(step.arguments | known, self.shapes)
+            objections, output = inspection.objections, inspection.result or output
+        return [(f"arguments.{name}".rstrip("."), text) for name, text in objections], output
+
+    def _agent_step(self, step: Step) -> tuple[list[Finding], Shape]:
+        findings = []
+        if not self.setting.has_model:
+            findings.append(("kind", "An agent step needs a model, and none is set up."))
+        for name in step.tools:
+            if name not in self.setting.tools:
+                findings.append(("tools", self._no_such_tool(name)))
+            elif self.setting.tools[name].tool_class == ToolClass.WRITE:
+                message = f"A write inside an agent step is not supported yet: give {name} its own"
+                findings.append(("tools", f"{message} tool step."))
+        fields = {name: of_type(spec.type) for name, spec in step.outputs.items()}
+        return findings, record({"text": TEXT, **fields})
+
+    def _check(self, source: str, output: Shape) -> Iterator[Finding]:
+        try:
+            condition = parse_condition(source)
+            # Where the output is unknown, any name might be one of its fields.
+            fields = output.get("properties", dict.fromkeys(condition.names, ANYTHING))
+            self._expressions([condition], self.shapes | fields)
+        except ExpressionError as error:
+            yield "check", str(error)
+
+    def _template(self, name: str, text: str, shapes: Mapping[str, Shape]) -> Iterator[Finding]:
+        try:
+            self._expressions(expressions_in(text), shapes)
+        except ExpressionError as error:
+            yield name, str(error)
+
+    def _expressions(self, expressions: Iterable[Expression], shapes: Mapping[str, Shape]) -> None:
+        for expression in expressions:
+            if expression.depth > self.setting.max_depth:
+                limit = self.setting.max_depth
+                raise ExpressionError(f"The expression is nested deeper than the limit of {limit}.")
+            check_shape(expression, shapes)
+
+    def _templates_in_code(self, step: Step) -> Iterator[Problem]:
+        tool = self.setting.tools.get(step.tool)
+        for name in sorted(tool.code_arguments if tool else ()):
+            if not is_literal(step.arguments.get(name)):
+                yield Problem(
+                    f"{{{{ }}}} is not filled in inside `{name}`. Pass the value in `params`.",
+                    f"arguments.{name}",
+                    severity="error" if self.setting.written_by_model else "warning",
+                )
+
+    def _known(self, value: Json) -> Json:
+        """`value` with its templates filled in where no step has to run first."""
+        if isinstance(value, dict):
+            return {key: self._known(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._known(item) for item in value]
+        try:
+            known = render(value, {"inputs": self.inputs, **self.setting.constants})
+        except ExpressionError:
+            return PENDING
+        # A blank may come from a profile that is filled in before approval.
+        return PENDING if known == "" and value != "" else known
+
+    def _no_such_step(self, step_id: str) -> str:
+        return f"There is no step `{shorten(step_id)}`. {suggestion(step_id, self.graph)}"
+
+    def _no_such_tool(self, name: str) -> str:
+        return f"This run has no tool `{shorten(name)}`. {suggestion(name, self.setting.tools)}"

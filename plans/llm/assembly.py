@@ -1,0 +1,106 @@
+"""Putting a reply together from streamed pieces, for either protocol."""
+
+import re
+import uuid
+from dataclasses import dataclass, field
+
+from plans.errors import Fault, Outlook
+from plans.language.values import BadJson, Json, JsonObject, dumps, from_python, loads
+from plans.language.wording import shorten
+from plans.llm.types import Message, Reply, ToolCall, Usage
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    index: int | None = None
+    name: str = ""
+    arguments: str = ""
+    private: JsonObject = field(default_factory=dict)
+
+    def add_arguments(self, piece: Json) -> None:
+        if piece is not None:
+            self.arguments += piece if isinstance(piece, str) else dumps(piece)
+
+    def finished(self) -> ToolCall:
+        call = ToolCall(
+            id=self.id or f"call_{uuid.uuid4().hex[:20]}",
+            name=from_python(self.name),
+            private=self.private,
+        )
+        try:
+            parsed = loads(self.arguments.strip() or "{}")
+        except BadJson:
+            parsed = False
+        if isinstance(parsed, dict | None):
+            return call.model_copy(update={"arguments": dumps(parsed or {})})
+        return call.model_copy(update={"malformed": from_python(self.arguments)})
+
+
+@dataclass
+class Assembly:
+    raw_text: str = ""
+    refusal: str = ""
+    calls: list[PartialCall] = field(default_factory=list)
+    private: JsonObject = field(default_factory=dict)
+    usage: Usage | None = None
+    # "stop", "length" or "content_filter", once the server has said that the reply is whole.
+    finish: str = ""
+    # Characters received, thinking included. The deadline moves with it.
+    progress: int = 0
+
+    @property
+    def text(self) -> str:
+        """The text without thinking, which some servers leave in, at times with no opening tag."""
+        text = self.raw_text.split("</think>", 1)[-1]
+        return from_python(re.sub(r"^\s*<think>.*", "", text, flags=re.DOTALL).strip())
+
+    def add_text(self, piece: Json) -> None:
+        if isinstance(piece, str):
+            self.raw_text += piece
+            self.progress += len(piece)
+
+    def note_progress(self, piece: Json) -> None:
+        self.progress += len(piece) if isinstance(piece, str) else bool(piece)
+
+    def set_usage(self, read: Json, written: Json, details: Json) -> None:
+        """Some servers repeat usage in every chunk, so the last one stands."""
+        if isinstance(read, int) and isinstance(written, int) and min(read, written) >= 0:
+            cached = as_object(details).get("cached_tokens")
+            cached = cached if isinstance(cached, int) and 0 <= cached <= read else 0
+            self.usage = Usage(input_tokens=read, output_tokens=written, cached_tokens=cached)
+
+    def reply(self, origin: str) -> Reply:
+        if self.refusal:
+            reason = shorten(from_python(self.refusal), 300)
+            raise Fault("model_refused", f"The model declined: “{reason}” Reword the goal.")
+        if self.finish == "content_filter":
+            raise filtered()
+        if not self.finish:
+            what = "broke off before its end" if self.progress else "was empty"
+            raise Fault(
+                "model_bad_reply",
+                f"The model's reply {what}. If this goes on, check the server's log, and that"
+                " the model's context is long enough for the prompt.",
+                Outlook.PASSING,
+            )
+        message = Message(
+            role="assistant",
+            text=self.text,
+            tool_calls=[call.finished() for call in self.calls],
+            private=from_python(self.private),
+            origin=origin,
+        )
+        return Reply(message=message, usage=self.usage, truncated=self.finish == "length")
+
+
+def filtered() -> Fault:
+    return Fault("model_filtered", "The provider's content filter stopped this. Reword the goal.")
+
+
+def as_object(value: Json) -> JsonObject:
+    return value if isinstance(value, dict) else {}
+
+
+def as_objects(value: Json) -> list[JsonObject]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,186 @@
+"""One streamed model call under a deadline. Retrying is the engine's business, not ours."""
+
+import asyncio
+import json
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+
+from plans.errors import Fault, Interrupted, Outlook
+from plans.language.values import Json, JsonObject, dumps
+from plans.llm import chat, failures, responses
+from plans.llm.assembly import Assembly, as_object
+from plans.llm.types import Endpoint, Reply, Request
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+CHARACTERS_PER_TOKEN = 4
+# No tokeniser averages this many, so a reply past it comes from a server that ignores the cap.
+_MOST_CHARACTERS_PER_TOKEN = 12
+_POLL_SECONDS = 0.05
+
+
+def complete(
+    endpoint: Endpoint,
+    request: Request,
+    on_text: Callable[[str], None] = lambda text: None,
+    stop: threading.Event | None = None,
+    wait_seconds: float | None = None,
+) -> Reply:
+    """`on_text` gets the text so far, whenever it has grown. Raises `Fault` or `Interrupted`."""
+    _check_fit(endpoint, request)
+    call = _Call(endpoint, request, wait_seconds or settings.PLANROOM_MODEL_WAIT_SECONDS)
+    return asyncio.run(call.supervise(on_text, stop or threading.Event()))
+
+
+def estimate_tokens(request: Request) -> int:
+    parts = [message.model_dump(include={"text", "tool_calls"}) for message in request.messages]
+    return (
+        len(dumps([parts, [tool.model_dump() for tool in request.tools]])) // CHARACTERS_PER_TOKEN
+    )
+
+
+def _check_fit(endpoint: Endpoint, request: Request) -> None:
+    """Some servers drop the start of a prompt that is too long, without a word."""
+    if endpoint.context_tokens and (size := estimate_tokens(request)) > endpoint.context_tokens:
+        detail = f" It is about {size:,} tokens, and the context is {endpoint.context_tokens:,}."
+        raise failures.overflow(endpoint, detail)
+
+
+class _Call:
+    def __init__(self, endpoint: Endpoint, request: Request, wait_seconds: float) -> None:
+        self.endpoint, self.request, self.wait_seconds = endpoint, request, wait_seconds
+        self.protocol = responses if endpoint.speaks == "responses" else chat
+        self.assembly = Assembly()
+        self.adjustments: list[str] = []
+
+    async def supervise(self, on_text: Callable[[str], None], stop: threading.Event) -> Reply:
+        """Each token earns more time, so a slow model finishes and a stalled one does not."""
+        async with _client(self.endpoint) as client:
+            work = asyncio.create_task(self._converse(client))
+            started = heard = time.monotonic()
+            progress = 0
+            try:
+                while not (await asyncio.wait([work], timeout=_POLL_SECONDS))[0]:
+                    now = time.monotonic()
+                    if stop.is_set():
+                        raise Interrupted
+                    if self.assembly.progress != progress:
+                        heard, progress = now, self.assembly.progress
+                        on_text(self.assembly.text)
+                    earned = progress / CHARACTERS_PER_TOKEN * settings.PLANROOM_MODEL_TOKEN_SECONDS
+                    if now > min(heard, started + earned) + self.wait_seconds:
+                        raise self._timed_out(now - started)
+                work.result()
+            finally:
+                work.cancel()
+                await asyncio.wait([work])
+        reply = self.assembly.reply(self.endpoint.origin)
+        return reply.model_copy(update={"adjustments": self.adjustments})
+
+    async def _converse(self, client: "AsyncOpenAI") -> None:
+        import httpx2
+        import openai
+
+        # The client's encoder knows nothing of Decimal, which schemas and private data may hold.
+        body = json.loads(dumps(self.protocol.build(self.request, self.endpoint)))
+        while True:
+            try:
+                return await self._stream(client, body)
+            except openai.APIStatusError as error:
+                fault = failures.provider_fault(
+                    self.endpoint, error.status_code, error.body, error.response.headers
+                )
+                if fault.code != "model_bad_request" or not self._adjust(body, fault.message):
+                    raise fault from None
+            except (openai.APIConnectionError, httpx2.HTTPError):
+                raise failures.unreachable(self.endpoint) from None
+            except (openai.APIError, failures.ErrorInReply) as error:
+                raise failures.provider_fault(self.endpoint, None, error.body) from None
+            except ValueError:
+                message = "The model server sent something that is not JSON. Check its log."
+                raise Fault("model_bad_reply", message, Outlook.PASSING) from None
+
+    async def _stream(self, client: "AsyncOpenAI", body: JsonObject) -> None:
+        most = self.request.max_output_tokens * _MOST_CHARACTERS_PER_TOKEN
+        async with aclosing(self._pieces(client, body)) as pieces:  # type: ignore[type-var]
+            async for piece in pieces:
+                self.protocol.absorb(self.assembly, as_object(piece))
+                if self.assembly.progress > most:
+                    self.assembly.finish, self.assembly.usage = "length", None
+                    return
+
+    async def _pieces(self, client: "AsyncOpenAI", body: JsonObject) -> AsyncIterator[Json]:
+        from openai import AsyncStream
+
+        # Plain dicts, because compatible servers stray from the client's typed models.
+        stream = await client.post(
+            "/responses" if self.protocol is responses else "/chat/completions",
+            body=body,
+            cast_to=object,
+            stream=True,
+            stream_cls=AsyncStream[object],
+        )
+        async with stream:
+            content_type = stream.response.headers.get("content-type", "")
+            if "html" in content_type:
+                raise failures.wrong_address(self.endpoint, " It sent a web page.")
+            if content_type.startswith("application/json"):
+                whole = json.loads(await stream.response.aread())
+                yield whole[0] if isinstance(whole, list) and whole else whole
+                return
+            async for piece in stream:
+                yield piece
+
+    def _adjust(self, body: JsonObject, complaint: str) -> bool:
+        """Drop or rename one optional part after a 400. Nothing was generated, so this is free."""
+        caps = ["max_tokens", "max_completion_tokens"]
+        for old, new in (caps, caps[::-1]):
+            if old in body and old in complaint and f"{new} became {old}" not in self.adjustments:
+                body[new] = body.pop(old)
+                self.adjustments.append(f"{old} became {new}")
+                return True
+        named = ["stream_options"] if "stream_options" in complaint else []
+        for name in [*named, "response_format", "text"]:
+            if body.pop(name, None):
+                self.adjustments.append(f"{name} was dropped")
+                return True
+        return False
+
+    def _timed_out(self, seconds: float) -> Fault:
+        return Fault(
+            "model_timeout",
+            f"“{self.endpoint.model}” had stalled after {seconds:.0f} seconds. Use a faster model,"
+            " or raise PLANROOM_MODEL_WAIT_SECONDS.",
+            Outlook.PASSING,
+        )
+
+
+def _client(endpoint: Endpoint) -> "AsyncOpenAI":
+    # Imported on first use: it takes over a second.
+    import openai
+
+    # The client reads these from the environment and would send them to any server.
+    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    ambient = ["OpenAI-Organization", "OpenAI-Project", *(h.split(":")[0].strip() for h in custom)]
+    key = endpoint.api_key or "none"
+    headers: dict[str, Any] = {}
+    if not endpoint.from_environment:
+        headers = {
+            name: openai.omit for name in ambient if name.lower() not in ("", "authorization")
+        }
+        headers["Authorization"] = f"Bearer {key}"
+    return openai.AsyncOpenAI(
+        api_key=key,
+        base_url=endpoint.base_url,
+        max_retries=0,
+        timeout=openai.Timeout(None, connect=10),
+        default_headers=headers,
+        http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+    )

@@ -1,0 +1,106 @@
+"""Requests and replies in a form that no protocol owns. The trace stores them as they are."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel
+
+from plans.language.values import JsonObject
+
+OPENAI_URL = "https://api.openai.com/v1"
+Protocol = Literal["responses", "chat"]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One model at one provider."""
+
+    provider: str
+    base_url: str
+    model: str
+    api_key: str = field(default="", repr=False)
+    # Blank means whatever suits the host.
+    protocol: str = ""
+    token_cap_field: str = ""
+    context_tokens: int | None = None
+    # Only the provider that the OPENAI_* variables define may receive their other values.
+    from_environment: bool = False
+
+    @property
+    def is_openai(self) -> bool:
+        return self._host == "api.openai.com" or self._host.endswith(".api.openai.com")
+
+    @property
+    def speaks(self) -> str:
+        return self.protocol or ("responses" if self.is_openai else "chat")
+
+    @property
+    def cap_field(self) -> str:
+        modern = self.is_openai or self._host.endswith(".openai.azure.com")
+        return self.token_cap_field or ("max_completion_tokens" if modern else "max_tokens")
+
+    @property
+    def origin(self) -> str:
+        """Whose private reasoning data this endpoint may be sent."""
+        return f"{self.speaks} {self.public_url} {self.model}"
+
+    @property
+    def public_url(self) -> str:
+        """The URL without any credentials in it."""
+        parts = urlsplit(self.base_url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
+
+    @property
+    def _host(self) -> str:
+        return urlsplit(self.base_url).hostname or ""
+
+
+class ToolCall(BaseModel):
+    id: str
+    name: str
+    # Always a JSON object, since servers refuse a history that holds anything else.
+    arguments: str = "{}"
+    # What the model wrote, if that was not a JSON object.
+    malformed: str | None = None
+    private: JsonObject = {}
+
+
+class Message(BaseModel):
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    tool_calls: list[ToolCall] = []
+    tool_call_id: str = ""
+    # Signatures and reasoning that must go back untouched, and only to `origin`.
+    private: JsonObject = {}
+    origin: str = ""
+
+
+class ToolOffer(BaseModel):
+    name: str
+    description: str
+    parameters: JsonObject
+
+
+class Request(BaseModel):
+    messages: list[Message]
+    max_output_tokens: int
+    tools: list[ToolOffer] = []
+    # A hint for servers that can constrain output. The reply is validated regardless.
+    reply_schema: JsonObject | None = None
+
+
+class Usage(BaseModel):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+
+
+class Reply(BaseModel):
+    message: Message
+    # None when the server did not say: unknown, not zero.
+    usage: Usage | None = None
+    # The reply ended at the output cap.
+    truncated: bool = False
+    # Changes made to the request because the server refused it as first sent.
+    adjustments: list[str] = []

@@ -1,0 +1,59 @@
+import socket
+import threading
+import webbrowser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.db import connection
+from django.urls import reverse
+
+from plans.actions import accounts
+from plans.engine import workers
+
+_EVERYWHERE = ("0.0.0.0", "::")
+_NOT_YET = ("REDIS_URL", "PLANROOM_MCP_CONFIG")
+
+
+class Command(BaseCommand):
+    help = "Migrate the database, serve the pages and the API, and work on runs."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000")
+        parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+
+    def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
+        from agentsite.server import serve
+
+        for name in _NOT_YET:
+            if getattr(settings, name):
+                self.stderr.write(f"{name} is set, but is not supported yet and has no effect.")
+        call_command("migrate", verbosity=0)
+        path = reverse("setup", args=[accounts.setup_code()]) if accounts.needs_setup() else ""
+        connection.close()
+        name = "localhost" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS += [name, *([socket.gethostname()] if host in _EVERYWHERE else [])]
+
+        def on_listening(bound_port: int) -> None:
+            workers.start()
+            self._announce(settings.PLANROOM_URL or f"http://{name}:{bound_port}", path, no_browser)
+
+        try:
+            if not serve(host, port, on_listening):
+                raise CommandError(f"Cannot listen on {host}:{port}. Try another --port.")
+        finally:
+            workers.stop()
+
+    def _announce(self, address: str, setup_path: str, no_browser: bool) -> None:
+        self.stdout.write(f"Planroom is running at {address}/ (Ctrl-C stops it).")
+        if setup_path:
+            self.stdout.write(
+                f"Make the first account with this one-time link:\n{address}{setup_path}"
+            )
+        self.stdout.flush()
+        if not no_browser:
+            # Some browsers do not return until they are closed.
+            threading.Thread(
+                target=webbrowser.open, args=[address + setup_path], daemon=True
+            ).start()

@@ -1,0 +1,26 @@
+"""The rows. They are the truth; only `plans.engine` changes a status."""
+
+from plans.models.accounts import ApiToken, User
+from plans.models.decisions import Decision
+from plans.models.files import Attachment, Upload
+from plans.models.jobs import Job
+from plans.models.providers import Provider, RoleModel
+from plans.models.runs import Goal, Plan, Run, StepRun
+from plans.models.trace import Call, Event
+
+__all__ = [
+    "ApiToken",
+    "Attachment",
+    "Call",
+    "Decision",
+    "Event",
+    "Goal",
+    "Job",
+    "Plan",
+    "Provider",
+    "RoleModel",
+    "Run",
+    "StepRun",
+    "Upload",
+    "User",
+]

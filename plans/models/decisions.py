@@ -1,0 +1,50 @@
+import uuid
+
+from django.db import models
+
+from plans.models.accounts import User
+from plans.models.fields import ExactJSONField
+from plans.models.jobs import Job
+from plans.models.runs import Plan, Run
+
+
+class DecisionQuerySet(models.QuerySet["Decision"]):
+    def open(self) -> "DecisionQuerySet":
+        return self.filter(status=Decision.Status.OPEN)
+
+
+class Decision(models.Model):
+    """The one way in which a run waits for a person. It is answered at most once."""
+
+    class Kind(models.TextChoices):
+        PLAN = "plan"
+        CALL = "call"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        ANSWERED = "answered"
+        WITHDRAWN = "withdrawn"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
+    kind = models.CharField(max_length=10, choices=Kind)
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="decisions")
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="decisions")
+    # Exactly what the person is asked about.
+    shown = ExactJSONField(default=dict)
+    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    action = models.CharField(max_length=10, blank=True)
+    answer = ExactJSONField(default=dict)
+    answered_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    answered_via = models.CharField(max_length=10, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    closed_at = models.DateTimeField(null=True)
+
+    objects = DecisionQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at"]
+        indexes = [models.Index(fields=["status"], name="decisions_by_status")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} decision {self.id}"

@@ -1,0 +1,54 @@
+import uuid
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+
+from plans.models.accounts import User
+from plans.models.fields import ExactJSONField
+
+
+class Upload(models.Model):
+    """A file as it was uploaded, and the tables read from it. Neither ever changes."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="uploads")
+    name = models.CharField(max_length=255)
+    size = models.BigIntegerField()
+    sha256 = models.CharField(max_length=64)
+    tables = ExactJSONField(default=list)
+    notes = ExactJSONField(default=list)
+    warnings = ExactJSONField(default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def folder(self) -> Path:
+        return Path(settings.PLANROOM_DATA_DIR, "files", self.id.hex)
+
+    @property
+    def original(self) -> Path:
+        return self.folder / "original"
+
+    @property
+    def database(self) -> Path:
+        return self.folder / "tables.duckdb"
+
+
+class Attachment(models.Model):
+    """A file given to a run. When two share a name, the earlier keeps it."""
+
+    run = models.ForeignKey("Run", models.CASCADE, related_name="attachments")
+    upload = models.ForeignKey(Upload, models.PROTECT, related_name="attachments")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("run", "upload", name="file_attached_once")]
+
+    def __str__(self) -> str:
+        return str(self.upload)

@@ -1,0 +1,50 @@
+from django.db import models
+from django.utils import timezone
+
+from plans.models.fields import ExactJSONField
+from plans.models.runs import Run, StepRun
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def active(self) -> "JobQuerySet":
+        return self.filter(state__in=(Job.State.READY, Job.State.RUNNING))
+
+
+class Job(models.Model):
+    """Work for a worker, held under a lease. Its calls are its memory across workers."""
+
+    class Kind(models.TextChoices):
+        PLAN = "plan"
+        STEP = "step"
+        FINALIZE = "finalize"
+
+    class State(models.TextChoices):
+        READY = "ready"
+        RUNNING = "running"
+        PARKED = "parked"  # Waiting for a person, and holding no thread.
+        DONE = "done"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=10, choices=Kind)
+    step_run = models.OneToOneField(StepRun, models.CASCADE, null=True, related_name="job")
+    payload = ExactJSONField(default=dict)
+    state = models.CharField(max_length=10, choices=State, default=State.READY)
+    token = models.UUIDField(null=True)
+    lease_expires_at = models.DateTimeField(null=True)
+    run_after = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    retries = models.PositiveSmallIntegerField(default=0)
+    lost_workers = models.PositiveSmallIntegerField(default=0)
+    throttled_since = models.DateTimeField(null=True)
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["state", "run_after"], name="jobs_due")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} job {self.pk}"
+
+    @property
+    def step_id(self) -> str:
+        return self.step_run.step_id if self.step_run else ""

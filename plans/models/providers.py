@@ -1,0 +1,44 @@
+from django.db import models
+
+
+class Provider(models.Model):
+    """A model server that an admin has added. The OPENAI_* variables define one more."""
+
+    class Protocol(models.TextChoices):
+        AUTOMATIC = "", "Automatic"
+        RESPONSES = "responses", "Responses"
+        CHAT = "chat", "Chat Completions"
+
+    class CapField(models.TextChoices):
+        AUTOMATIC = "", "Automatic"
+        MAX_TOKENS = "max_tokens", "max_tokens"
+        MAX_COMPLETION_TOKENS = "max_completion_tokens", "max_completion_tokens"
+
+    name = models.CharField(max_length=80, unique=True)
+    base_url = models.CharField(max_length=500)
+    encrypted_key = models.TextField(blank=True)
+    protocol = models.CharField(max_length=20, choices=Protocol, blank=True)
+    token_cap_field = models.CharField(max_length=30, choices=CapField, blank=True)
+    context_tokens = models.PositiveIntegerField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RoleModel(models.Model):
+    """Which model plays a role."""
+
+    class Role(models.TextChoices):
+        PLANNER = "planner"
+        EXECUTOR = "executor"
+
+    role = models.CharField(max_length=20, choices=Role, primary_key=True)
+    # Null means the provider that the environment defines.
+    provider = models.ForeignKey(Provider, models.CASCADE, null=True, related_name="roles")
+    model = models.CharField(max_length=200)
+
+    def __str__(self) -> str:
+        return f"{self.role}: {self.model}"

@@ -1,0 +1,182 @@
+import uuid
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+
+from plans.language.document import Document, Step, read_document, read_step
+from plans.language.problems import Problem, errors
+from plans.models.accounts import User
+from plans.models.fields import ExactJSONField
+from plans.models.files import Upload
+
+
+class Goal(models.Model):
+    """What a person wants. Until it has a run, it is a draft."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="goals")
+    text = models.TextField(blank=True)
+    files = models.ManyToManyField(Upload, related_name="goals")
+    # Null means every tool that is set up.
+    tools = ExactJSONField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def visible_to(self, user: User) -> "RunQuerySet":
+        return self.filter(owner=user)
+
+    def unfinished(self) -> "RunQuerySet":
+        return self.filter(finished_at=None)
+
+
+class Run(models.Model):
+    class Status(models.TextChoices):
+        PLANNING = "planning"
+        REVIEW = "review", "Waiting for your review"
+        RUNNING = "running"
+        WAITING = "waiting", "Waiting for you"
+        PAUSED = "paused"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Strategy(models.TextChoices):
+        PLAN = "plan"
+        REACT = "react"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    goal = models.ForeignKey(Goal, models.PROTECT, related_name="runs")
+    owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
+    # The run whose lock and limits this one shares. A top-level run is its own root.
+    root = models.ForeignKey("self", models.CASCADE, related_name="family")
+    goal_text = models.TextField()
+    strategy = models.CharField(max_length=10, choices=Strategy, default=Strategy.PLAN)
+    tools = ExactJSONField(default=list)
+    inputs = ExactJSONField(default=dict)
+    # The values of `me` and `today`, fixed at approval.
+    constants = ExactJSONField(default=dict)
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.PLANNING)
+    # The approved revision, or the draft while there is none.
+    plan = models.ForeignKey("Plan", models.SET_NULL, null=True, related_name="+")
+    # A revision offered in place of the approved one.
+    proposal = models.ForeignKey("Plan", models.SET_NULL, null=True, related_name="+")
+    answer = models.TextField(blank=True)
+    error = ExactJSONField(null=True)
+
+    event_count = models.PositiveIntegerField(default=0)
+    output_bytes = models.BigIntegerField(default=0)
+    created_at = models.DateTimeField(auto_now_add=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["owner", "-created_at"], name="runs_by_owner")]
+
+    def __str__(self) -> str:
+        return self.goal_text[:80]
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.id])
+
+    @property
+    def has_ended(self) -> bool:
+        return self.finished_at is not None
+
+    def uploads(self) -> list[Upload]:
+        return [each.upload for each in self.attachments.select_related("upload")]
+
+
+class Plan(models.Model):
+    """One revision of a run's plan. Its document never changes; an edit makes the next one."""
+
+    class Source(models.TextChoices):
+        PERSON = "person"
+        PLANNER = "planner"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="revisions")
+    revision = models.PositiveIntegerField()
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
+    source = models.CharField(max_length=10, choices=Source)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    reason = models.TextField(blank=True)
+    document = ExactJSONField()
+    # What validation last made of the document. Tools and models come and go, so it is redone.
+    graph = ExactJSONField(default=dict)
+    problems = ExactJSONField(default=list)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["revision"]
+        constraints = [models.UniqueConstraint("run", "revision", name="revision_numbered_once")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.revision}"
+
+    def save(self, **options: Any) -> None:
+        changed = set(options.get("update_fields") or ["document"])
+        if not self._state.adding and not changed <= {"graph", "problems"}:
+            raise TypeError("A plan revision cannot be changed. Add a new one.")
+        super().save(**options)
+
+    @cached_property
+    def parsed(self) -> Document:
+        # A few steps past the limit stay visible, so that they can be removed.
+        return read_document(self.document, settings.PLANROOM_MAX_STEPS + 20)[0]
+
+    def step(self, step_id: str) -> Step:
+        """One step of a valid plan, without the cost of reading the others."""
+        return read_step(next(raw for raw in self.document["steps"] if raw["id"] == step_id))[0]
+
+    def all_problems(self) -> list[Problem]:
+        return [Problem(**each) for each in self.problems]
+
+    def errors(self) -> list[Problem]:
+        return errors(self.all_problems())
+
+
+class StepRun(models.Model):
+    """One attempt at a step, or at one item of it."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        RUNNING = "running"
+        WAITING = "waiting", "Waiting for you"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        SKIPPED = "skipped"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (Status.PENDING, Status.RUNNING, Status.WAITING)
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="step_runs")
+    plan = models.ForeignKey(Plan, models.CASCADE, related_name="step_runs")
+    step_id = models.CharField(max_length=64)
+    item_index = models.PositiveIntegerField(null=True)
+    attempt = models.PositiveIntegerField(default=1)
+    # False once a later attempt or revision has taken its place.
+    current = models.BooleanField(default=True)
+    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
+    # Why it failed, was skipped, or is being tried again.
+    error = ExactJSONField(null=True)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    output = ExactJSONField(null=True)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["run", "step_id"], name="step_runs_by_step")]
+
+    def __str__(self) -> str:
+        return f"{self.step_id}, attempt {self.attempt}"

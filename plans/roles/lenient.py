@@ -1,0 +1,109 @@
+"""Reading what a model meant from what it wrote."""
+
+import keyword
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from plans.language.document import Document, Step
+from plans.language.toolspec import ToolSpec
+from plans.language.validation import ID_PATTERN, RESERVED_NAMES
+from plans.language.values import BadJson, Json, JsonObject, loads, to_text
+from plans.language.wording import shorten
+
+_FENCE = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL | re.IGNORECASE)
+_SYNONYMS = {"args": "arguments", "depends_on": "needs", "dependencies": "needs", "type": "kind"}
+
+
+def find_json(text: str, max_depth: int = 32) -> Json:
+    """The JSON in `text`, which may be fenced or have prose around it. Raises `BadJson`."""
+    between = [text[text.find(start) : text.rfind(end) + 1] for start, end in ("{}", "[]")]
+    candidates = [text, *_FENCE.findall(text), between[0]]
+    for candidate in candidates:
+        with suppress(BadJson):
+            if isinstance(value := loads(candidate, max_depth), dict | list):
+                return value
+    loads(between[0] or text, max_depth)
+    raise BadJson("it is not a JSON object")
+
+
+def read_plan(value: Json, tools: Mapping[str, ToolSpec]) -> JsonObject:
+    """A plan document from a planner's JSON. What cannot be mended is left for validation."""
+    if (
+        isinstance(value, dict)
+        and "steps" not in value
+        and isinstance(value.get("plan"), dict | list)
+    ):
+        value = value["plan"]
+    plan = {"steps": value} if isinstance(value, list) else dict(value)
+    steps = plan.get("steps", plan.get("tasks", []))
+    plan = {key: item for key, item in plan.items() if key in Document.model_fields and item}
+    if isinstance(plan.get("assumptions"), str):
+        plan["assumptions"] = [plan["assumptions"]]
+    return plan | {"steps": _read_steps(steps, tools) if isinstance(steps, list) else steps}
+
+
+def _read_steps(raw_steps: list[Json], tools: Mapping[str, ToolSpec]) -> list[Json]:
+    steps: list[JsonObject] = []
+    renamed: dict[str, str] = {}
+    for number, raw in enumerate(raw_steps, start=1):
+        fields = raw if isinstance(raw, dict) else {"description": to_text(raw)}
+        step = {
+            _SYNONYMS.get(key, key): item
+            for key, item in fields.items()
+            if item not in (None, "", [], {})
+        }
+        given_id = to_text(step.get("id", number))
+        step["id"] = renamed[given_id] = _usable_id(given_id)
+        if "kind" not in step and "tool" not in step and "description" in step:
+            _task_to_agent_step(step, tools, [earlier["id"] for earlier in steps])
+        steps.append(_mend(step, tools))
+    for step in steps:
+        if "needs" in step:
+            needs = step["needs"] if isinstance(step["needs"], list) else [step["needs"]]
+            step["needs"] = [renamed.get(to_text(each), to_text(each)) for each in needs]
+    return steps
+
+
+def _usable_id(given: str) -> str:
+    if ID_PATTERN.fullmatch(given):
+        # Renaming a reserved word would leave its references behind. Validation explains instead.
+        return given
+    slug = re.sub(r"[^a-z0-9]+", "_", given.lower()).strip("_")
+    usable = slug[:1].isalpha() and slug not in RESERVED_NAMES and not keyword.iskeyword(slug)
+    return slug if usable else f"step_{slug}"
+
+
+def _task_to_agent_step(
+    step: JsonObject, tools: Mapping[str, ToolSpec], earlier: list[str]
+) -> None:
+    """A plain task has no arguments, so an agent works them out."""
+    wanted = to_text(step.pop("tool_required", "none")).lower()
+    step |= {"kind": "agent", "instruction": step.get("instruction", step["description"])}
+    if wanted not in ("none", "null", "false", "true", "llm"):
+        matches = [name for name in tools if wanted == name or wanted in name.split("_")]
+        step["tools"] = matches[:1] or [wanted]
+    # Such lists give no dependencies. Only look-ups can be assumed to need nothing earlier.
+    if earlier and not any("search" in name for name in step.get("tools", [])):
+        step.setdefault("needs", earlier)
+
+
+def _mend(step: JsonObject, tools: Mapping[str, ToolSpec]) -> JsonObject:
+    if isinstance(step.get("kind"), str) and step["kind"] in tools:
+        step |= {"kind": "tool", "tool": step["kind"]}
+    step.setdefault("kind", "tool" if "tool" in step else "agent")
+    described = step.get("description") or step.get("instruction") or step["id"].replace("_", " ")
+    step.setdefault("title", shorten(to_text(described), 60))
+    if isinstance(step.get("arguments"), str):
+        with suppress(BadJson):
+            step["arguments"] = loads(step["arguments"], 28)
+    if isinstance(step.get("arguments"), dict):
+        step["arguments"] = {k: v for k, v in step["arguments"].items() if v is not None}
+    if isinstance(step.get("outputs"), dict):
+        outputs = step["outputs"].items()
+        step["outputs"] = {k: {"type": v} if isinstance(v, str) else v for k, v in outputs}
+    # Only a person decides whether a write asks first.
+    for name in ("confirm", "description"):
+        step.pop(name, None)
+    order = {name: place for place, name in enumerate(Step.model_fields)}
+    return dict(sorted(step.items(), key=lambda pair: order.get(pair[0], len(order))))

@@ -1,0 +1,51 @@
+"""What a role can ask of the engine, and what it is told has happened."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Literal, TypeAlias
+
+from plans.language.values import Json, JsonObject
+from plans.llm.types import Message, Reply, Request
+
+
+@dataclass(frozen=True)
+class AskModel:
+    model: Literal["planner", "executor"]
+    request: Request
+
+
+@dataclass(frozen=True)
+class UseTool:
+    name: str
+    arguments: JsonObject
+
+
+@dataclass(frozen=True)
+class Finish:
+    result: Json
+
+
+@dataclass(frozen=True)
+class ToolAnswer:
+    """`result` is what the tool gave, or an object with an `error`."""
+
+    result: JsonObject
+
+
+Move: TypeAlias = AskModel | UseTool | Finish
+History: TypeAlias = Sequence[Reply | ToolAnswer]
+# May raise `Fault` to say that it cannot go on.
+Role: TypeAlias = Callable[[History], Move]
+
+
+@cache
+def prompt(name: str) -> str:
+    return (files("plans.roles") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def opening(system: str, *sections: str) -> list[Message]:
+    """The fixed part goes first, where servers can cache it."""
+    user = "\n\n".join(section for section in sections if section)
+    return [Message(role="system", text=system), Message(role="user", text=user)]

@@ -1,0 +1,63 @@
+"""The child's side of `ChildPool`: one JSON request a line in, one JSON reply a line out."""
+
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable
+
+import duckdb
+
+from plans.errors import Fault
+from plans.language.values import Json, JsonObject, dumps, loads_stored
+from plans.language.wording import megabytes
+from plans.tables import loading, query
+
+OPERATIONS: dict[str, Callable[..., Json]] = {
+    "load": loading.load,
+    "describe": query.describe,
+    "select": query.select,
+}
+
+
+def main(memory_bytes: int) -> None:
+    _limit_memory(memory_bytes)
+    # Anything that a library prints must stay out of the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_read_until_orphaned, args=[requests], daemon=True).start()
+    while True:
+        reply = _answer(loads_stored(requests.get().decode()), memory_bytes)
+        replies.write(dumps(reply).encode() + b"\n")
+        replies.flush()
+
+
+def _read_until_orphaned(requests: queue.SimpleQueue[bytes]) -> None:
+    for line in sys.stdin.buffer:
+        requests.put(line)
+    # The server is gone, and nobody else would stop a runaway query.
+    os._exit(0)
+
+
+def _answer(request: JsonObject, memory_bytes: int) -> JsonObject:
+    try:
+        operation = OPERATIONS[request["operation"]]
+        return {"result": operation(memory_bytes=memory_bytes // 2, **request["arguments"])}
+    except Fault as fault:
+        return {"fault": fault.as_json()}
+    except (MemoryError, duckdb.OutOfMemoryException):
+        message = f"It needs more memory than the limit of {megabytes(memory_bytes)}."
+        return {"fault": {"code": "memory_limit", "message": message}}
+
+
+def _limit_memory(limit: int) -> None:
+    """DuckDB's own limit misses huge strings and lists, so the system enforces one too."""
+    if sys.platform == "linux":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

@@ -1,0 +1,76 @@
+"""Choosing each column's type from all of its values, never from a sample."""
+
+from plans.language.wording import shorten
+from plans.tables.cells import Cells, Reading
+from plans.tables.dates import ANY_DATE, date_readings
+from plans.tables.numbers import ANY_NUMBER, number_readings
+from plans.tables.schema import Notes
+
+_MOSTLY = 0.6
+
+
+def choose_readings(columns: list[Cells], continental: bool, notes: Notes) -> list[Reading]:
+    """`continental` says that the file hints at decimal commas and days before months."""
+    options = [_readings(cells) for cells in columns]
+    proven = {each[0].habit for each in options if len(each) == 1}
+    chosen = []
+    for cells, readings in zip(columns, options, strict=True):
+        reading = _settle(cells, readings, proven, continental, notes)
+        for note in reading.notes:
+            notes.add(f"Column {cells.name} {note}.")
+        for warning in reading.warnings:
+            notes.warn(f"Column {cells.name} {warning}.")
+        if reading.sql != cells.raw and (word := _blank_word(cells)):
+            notes.add(f"In column {cells.name}, words such as “{word}” were read as empty.")
+        chosen.append(reading)
+    return chosen
+
+
+def _readings(cells: Cells) -> list[Reading]:
+    if cells.example("true") is None:
+        return [Reading(cells.raw)]
+    if cells.all(f"lower({cells.raw}) IN ('true', 'false')"):
+        return [Reading(f"CAST({cells.value} AS BOOLEAN)")]
+    return number_readings(cells) or date_readings(cells) or [_as_text(cells)]
+
+
+def _settle(
+    cells: Cells,
+    readings: list[Reading],
+    proven: set[tuple[str, str] | None],
+    continental: bool,
+    notes: Notes,
+) -> Reading:
+    if len(readings) == 1:
+        return readings[0]
+    backed = [reading for reading in readings if reading.habit in proven]
+    if len(backed) == 1:
+        return backed[0]
+    guess = readings[continental or ("decimal mark", ",") in proven]
+    if example := cells.example(f"{readings[0].sql} IS DISTINCT FROM {readings[1].sql}"):
+        notes.warn(
+            f"Column {cells.name} is ambiguous: {example} can be read {readings[0].description}"
+            f" or {readings[1].description}. It was read {guess.description}."
+        )
+    return guess
+
+
+def _as_text(cells: Cells) -> Reading:
+    """Text sorts 900 after 1200, so a column that just missed another type deserves a warning."""
+    for kind, pattern in (("numbers", ANY_NUMBER), ("dates", ANY_DATE)):
+        fits = cells.matches(pattern)
+        sample = f"{cells.value} IS NOT NULL AND rowid < 10000"
+        if (cells.ask(f"avg({fits}::INTEGER)", sample) or 0) < _MOSTLY:
+            continue
+        if odd := cells.example(f"NOT {fits}"):
+            warning = f"is mostly {kind}, but was kept as text because of “{shorten(odd, 40)}”"
+        elif kind == "numbers" and cells.all(cells.matches(r"\+?[\d ]+")):
+            return Reading(cells.raw, notes=["holds codes, kept as text so that no digit is lost"])
+        else:
+            warning = f"looks like {kind}, but no one spelling fits them all: it was kept as text"
+        return Reading(cells.raw, warnings=[warning])
+    return Reading(cells.raw)
+
+
+def _blank_word(cells: Cells) -> str | None:
+    return cells.ask(cells.raw, f"{cells.raw} IS NOT NULL AND {cells.value} IS NULL LIMIT 1")

@@ -1,0 +1,109 @@
+"""Reading numbers as people write them. Fractions become DECIMAL, so that sums are exact."""
+
+from plans.tables.cells import Cells, Reading
+from plans.tables.schema import quote_text
+
+_SPACE = "[ \u00a0\u202f]"
+_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₪₺₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł)"
+_SIGN = "[-+−]"
+_PLAIN = r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,10})?"
+_SCIENTIFIC = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
+# Zero-padded codes, phone numbers and very long digit strings are labels, not amounts.
+_LABEL = r"0\d+|\+\d[\d ]{8,}|\d{19,}"
+_MOST_DIGITS = 38
+
+
+def _pattern(mark: str) -> str:
+    point, group = (r"\.", ",") if mark == "." else (",", r"\.")
+    thousands = rf"[1-9]\d{{0,2}}(?:(?:{group}|{_SPACE}|['’])\d{{3}})+"
+    lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else thousands
+    digits = rf"(?:(?:{thousands}|{lakhs}|\d+)(?:{point}\d+)?|{point}\d+)"
+    before, after = f"(?:{_CURRENCY}{_SPACE}*)?", f"(?:{_SPACE}*(?:{_CURRENCY}|%))?"
+    return "|".join(
+        (
+            f"{_SIGN}?{before}{digits}{after}",
+            f"{before}{_SIGN}{digits}{after}",
+            f"{before}{digits}-{after}",
+            rf"\({before}{digits}{after}\)",
+            rf"{before}\({digits}\){after}",
+        )
+    )
+
+
+ANY_NUMBER = f"{_pattern('.')}|{_pattern(',')}"
+
+
+def number_readings(cells: Cells) -> list[Reading]:
+    """Every way in which the whole column reads as numbers."""
+    if cells.all(cells.matches(_PLAIN)) and not cells.all(cells.matches(_pattern(","))):
+        return [_typed(cells, cells.value, ("decimal mark", "."), "with a decimal point")]
+    marks = [mark for mark in ".," if cells.all(cells.matches(_pattern(mark)))]
+    if not marks:
+        return _scientific(cells)
+    if cells.example(cells.matches(_LABEL)):
+        return []
+    if not cells.example(cells.matches(r".*\d[.,]\d.*|[^\d]*[.,]\d.*")):
+        return [_dressed(cells, ".", habit=False)]
+    return [_dressed(cells, mark, habit=True) for mark in marks]
+
+
+def _dressed(cells: Cells, mark: str, habit: bool) -> Reading:
+    """Numbers with separators, signs, currencies or percentages around their digits."""
+    core = f"regexp_extract({cells.value}, '[.,]?\\d(?:.*\\d)?')"
+    digits = f"replace(regexp_replace({core}, '[^\\d{mark}]', '', 'g'), ',', '.')"
+    negative = f"regexp_matches({cells.raw}, '[-−(]')"
+    text = f"(CASE WHEN {negative} THEN '-' ELSE '' END || {digits})"
+    if cells.all(cells.matches(r"-?\d{1,18}")):
+        text = cells.value
+    reading = _typed(
+        cells,
+        text,
+        ("decimal mark", mark) if habit else None,
+        f"with a decimal {'point' if mark == '.' else 'comma'}",
+    )
+    if mark == ",":
+        reading.notes.append("uses a decimal comma")
+    if bracketed := cells.example(f"contains({cells.raw}, '(')"):
+        reading.notes.append(f"has amounts in brackets, such as {bracketed}, read as negative")
+    _note_units(cells, reading)
+    return reading
+
+
+def _note_units(cells: Cells, reading: Reading) -> None:
+    unit = f"regexp_extract({cells.raw}, {quote_text(f'{_CURRENCY}|%')})"
+    found = cells.ask(f"list(DISTINCT {unit})", f"{cells.value} IS NOT NULL")
+    units = sorted(filter(None, found))
+    if len(units) > 1:
+        reading.warnings.append(f"mixes {' and '.join(units)}: its sum would mean nothing")
+    elif units == ["%"]:
+        tell = reading.warnings if "" in found else reading.notes
+        some = " in some rows only" if "" in found else ""
+        tell.append(f"has % signs{some}, which were dropped: 12% is stored as 12")
+    elif units:
+        reading.notes.append(f"is in {units[0]}")
+
+
+def _typed(cells: Cells, text: str, habit: tuple[str, str] | None, description: str) -> Reading:
+    whole, places = cells.ask(
+        f"[max(length(split_part({text}, '.', 1))), max(length(split_part({text}, '.', 2)))]"
+    )
+    if not places and whole <= 18:
+        kind = "BIGINT"
+    elif whole + places <= 18 and places <= 6:
+        kind = f"DECIMAL(18, {places})"
+    elif whole + places <= _MOST_DIGITS and places <= 10:
+        kind = f"DECIMAL({_MOST_DIGITS}, {places})"
+    else:
+        # So many places are a float's own digits, and would overflow a DECIMAL when multiplied.
+        kind = "DOUBLE"
+    return Reading(f"CAST({text} AS {kind})", habit, description)
+
+
+def _scientific(cells: Cells) -> list[Reading]:
+    finite = f"coalesce(isfinite(try_cast({cells.raw} AS DOUBLE)), false)"
+    if not cells.all(f"{cells.matches(_SCIENTIFIC)} AND {finite}"):
+        return []
+    # Codes such as 12E345 have neither a point nor a sign.
+    if cells.example(cells.matches(_LABEL)) or not cells.example(cells.matches(r".*[-+.].*")):
+        return []
+    return [Reading(f"CAST({cells.value} AS DOUBLE)", notes=["uses scientific notation"])]

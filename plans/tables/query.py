@@ -1,0 +1,150 @@
+"""One read-only SELECT over stored tables, in a DuckDB that can reach nothing else."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from plans.errors import Fault
+from plans.language.values import JsonObject, dumps, from_python, size_in_bytes
+from plans.language.wording import megabytes, shorten, suggestion
+from plans.tables.schema import distinct_names, quote_name, quote_text
+
+_BATCH_ROWS = 1000
+_NO_EXTENSIONS = dict.fromkeys(
+    ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"),
+    False,
+)
+
+
+def connect(
+    memory_bytes: int, path: str = ":memory:", spill_to: str = ""
+) -> duckdb.DuckDBPyConnection:
+    limits = {"memory_limit": f"{memory_bytes}B", "threads": 2, "temp_directory": spill_to}
+    return duckdb.connect(path, config={**_NO_EXTENSIONS, **limits})  # type: ignore[dict-item]
+
+
+def describe(query: str, params: JsonObject, sources: JsonObject, memory_bytes: int) -> JsonObject:
+    """The columns that the query would give. It is bound, not run."""
+    with _session(sources, memory_bytes) as connection:
+        statement, values = _one_select(connection, query, params)
+        described = connection.execute(f"DESCRIBE {statement}", values).fetchall()
+    return _heading([(row[0], row[1]) for row in described])
+
+
+def select(
+    query: str, params: JsonObject, sources: JsonObject, memory_bytes: int, max_bytes: int
+) -> JsonObject:
+    with _session(sources, memory_bytes) as connection:
+        cursor = connection.execute(*_one_select(connection, query, params))
+        heading = _heading([(column[0], str(column[1])) for column in cursor.description])
+        rows: list[JsonObject] = []
+        size = 0
+        while batch := cursor.fetchmany(_BATCH_ROWS):
+            more = [dict(zip(heading["columns"], from_python(row), strict=True)) for row in batch]
+            size += size_in_bytes(more)
+            if size > max_bytes:
+                raise Fault(
+                    "output_too_large",
+                    f"The result is over the limit of {megabytes(max_bytes)}."
+                    " Select fewer columns, aggregate, or add a LIMIT.",
+                )
+            rows += more
+    return {**heading, "rows": rows}
+
+
+def _heading(columns: list[tuple[str, str]]) -> JsonObject:
+    return {
+        "columns": distinct_names(name for name, _ in columns),
+        "types": [kind for _, kind in columns],
+    }
+
+
+@contextmanager
+def _session(sources: JsonObject, memory_bytes: int) -> Iterator[duckdb.DuckDBPyConnection]:
+    """`sources` holds `stored` tables, earlier steps' `results` and the person's `time_zone`."""
+    try:
+        with connect(memory_bytes) as connection:
+            connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
+            # Otherwise a table's name could resolve to a Python variable.
+            connection.execute("SET python_enable_replacements = false")
+            _attach(connection, sources["stored"])
+            for name, result in sources["results"].items():
+                _create_from_rows(connection, name, result)
+            connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+            yield connection
+    except duckdb.OutOfMemoryException:
+        raise
+    except (duckdb.Error, OverflowError) as error:
+        names = [*(table["name"] for table in sources["stored"]), *sources["results"]]
+        raise Fault("sql_error", _explain(str(error), names)) from None
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, stored: list[JsonObject]) -> None:
+    aliases: dict[str, str] = {}
+    for table in stored:
+        path = table["database"]
+        if path not in aliases:
+            aliases[path] = f"_file_{len(aliases)}"
+            connection.execute(f"ATTACH {quote_text(path)} AS {aliases[path]} (READ_ONLY)")
+        source = f"{aliases[path]}.{quote_name(table['table'])}"
+        connection.execute(f"CREATE VIEW {quote_name(table['name'])} AS FROM {source}")
+
+
+def _create_from_rows(connection: duckdb.DuckDBPyConnection, name: str, result: JsonObject) -> None:
+    # Cells travel as text and are cast back, because DuckDB reads JSON fractions as floats.
+    cells = [[_cell(row[column]) for column in result["columns"]] for row in result["rows"]]
+    casts = [
+        f"CAST({_source(number, kind)} AS {_storable(kind)}) AS {quote_name(column)}"
+        for number, (column, kind) in enumerate(
+            zip(result["columns"], result["types"], strict=True), start=1
+        )
+    ]
+    connection.execute(
+        f"CREATE TABLE {quote_name(name)} AS SELECT {', '.join(casts)}"
+        """ FROM (SELECT unnest(from_json($cells, '[["VARCHAR"]]')) AS cells)""",
+        {"cells": dumps(cells)},
+    )
+
+
+def _cell(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else dumps(value)
+
+
+def _source(number: int, kind: str) -> str:
+    if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
+        return f"cells[{number}]::JSON"
+    return f"unhex(cells[{number}])" if kind == "BLOB" else f"cells[{number}]"
+
+
+def _storable(kind: str) -> str:
+    return "VARCHAR" if kind == '"NULL"' else str(duckdb.sqltype(kind))
+
+
+def _one_select(
+    connection: duckdb.DuckDBPyConnection, query: str, params: JsonObject
+) -> tuple[str, JsonObject]:
+    """The statement, and just the parameters that it names: DuckDB refuses spare ones."""
+    statements = connection.extract_statements(query)
+    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+        pivot = " A PIVOT must list its values with IN (…)." if "pivot" in query.lower() else ""
+        raise Fault("sql_error", f"The query must be exactly one SELECT statement.{pivot}")
+    given = {name.removeprefix("$").lower(): value for name, value in params.items()}
+    values = {}
+    for name in sorted(statements[0].named_parameters):
+        if name.lower() not in given:
+            advice = "Name it, as in $since." if name.isdigit() else "Add it to `params`."
+            raise Fault("sql_error", f"The query's parameter ${name} has no value. {advice}")
+        values[name] = given[name.lower()]
+    return statements[0].query, values
+
+
+def _explain(message: str, tables: list[str]) -> str:
+    if missing := re.search(r'Table with name "?(.+?)"? does not exist', message):
+        hint = suggestion(missing[1], tables) if tables else "No file is attached to this run."
+        return f"There is no table `{missing[1]}`. {hint}"
+    if "disabled by configuration" in message:
+        return "A query can read the attached tables only, not files or addresses."
+    reason = message.split("\n\nLINE ")[0].split("Candidate functions")[0]
+    return shorten(" ".join(re.sub(r"^\w+( \w+)? Error: ", "", reason).split()), 500)

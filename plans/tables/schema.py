@@ -1,0 +1,82 @@
+"""Descriptions of stored tables, and the names that SQL knows them by."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from plans.language.values import Json, JsonObject
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    samples: list[Json] = field(default_factory=list)
+    # The lowest and highest value, for numbers and dates.
+    range: list[Json] | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: list[Column]
+    row_count: int
+
+    @classmethod
+    def from_json(cls, data: JsonObject) -> "Table":
+        return cls(data["name"], [Column(**each) for each in data["columns"]], data["row_count"])
+
+
+@dataclass(frozen=True)
+class AttachedTable:
+    """A stored table under the name that one run's queries use for it."""
+
+    name: str
+    database: str
+    table: Table
+
+
+@dataclass
+class Notes:
+    """Each guess made in reading a file. The warnings are those that could change a result."""
+
+    all: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def add(self, note: str) -> None:
+        self.all.append(note)
+
+    def warn(self, note: str) -> None:
+        self.all.append(note)
+        self.warnings.append(note)
+
+
+def table_name(label: str) -> str:
+    """`Vendor Spend` becomes `vendor_spend`."""
+    name = re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", label).lower()).strip("_")[:60]
+    return f"t_{name}" if name[:1].isdigit() else name or "data"
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Number the repeats. SQL ignores case, so `Total` repeats `total`."""
+    wanted = list(names)
+    taken = {name.casefold() for name in wanted}
+    seen: set[str] = set()
+    result = []
+    for name in wanted:
+        unique, number = name, 2
+        while unique.casefold() in (seen if unique == name else taken):
+            unique, number = f"{name}_{number}", number + 1
+        seen.add(unique.casefold())
+        taken.add(unique.casefold())
+        result.append(unique)
+    return result
+
+
+def quote_name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def quote_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -1,0 +1,1 @@
+"""The tools that steps can call, one module each."""

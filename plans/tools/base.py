@@ -1,0 +1,58 @@
+"""The contract that every tool meets."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from plans.language.shapes import Shape
+from plans.language.toolspec import Inspection, ToolSpec
+from plans.language.values import JsonObject
+from plans.tables.schema import AttachedTable
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """All that a call may see of its run."""
+
+    tables: Sequence[AttachedTable] = ()
+    files: Mapping[str, Path] = field(default_factory=dict)
+    # The outputs of the steps that the calling step depends on, by id.
+    results: Mapping[str, JsonObject] = field(default_factory=dict)
+    time_zone: str = "UTC"
+    # Set when the result is no longer wanted. A write ignores it once it has begun.
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: ToolSpec
+    # What a reviewer reads in place of the name, such as "Sends email".
+    label: str
+    # Gets arguments that fit the schema. Raises `Fault` when the call does not work.
+    run: Callable[[JsonObject, Workspace], JsonObject]
+    inspect: Callable[[Workspace, JsonObject, Mapping[str, Shape]], Inspection] | None = None
+    # Cheap checks of final arguments, made before a person is asked to approve them.
+    objections: Callable[[JsonObject, Workspace], list[tuple[str, str]]] = lambda *_: []
+    is_set_up: Callable[[], bool] = lambda: True
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    def spec_in(self, workspace: Workspace) -> ToolSpec:
+        """The spec, able to check arguments against this run's tables and files."""
+        return replace(self.spec, inspect=self.inspect and partial(self.inspect, workspace))
+
+    def object_to(self, arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
+        return self.spec.schema_objections(arguments) or self.objections(arguments, workspace)
+
+
+def arguments_schema(required: JsonObject, optional: JsonObject) -> JsonObject:
+    return {
+        "type": "object",
+        "properties": required | optional,
+        "required": list(required),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,137 @@
+"""Plain-text email over SMTP."""
+
+import mimetypes
+import re
+from collections.abc import Mapping
+from email.errors import HeaderParseError
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import formatdate, make_msgid, parseaddr
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import EmailValidator
+
+from plans.language.shapes import TEXT, Shape, list_of, of_type, record
+from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject
+from plans.language.wording import shorten, suggestion
+from plans.tools import smtp
+from plans.tools.base import Tool, Workspace, arguments_schema
+
+_RECIPIENTS = ("to", "cc", "bcc")
+_NAMED_ADDRESS = re.compile(r"([^<>@\r\n]*)<([^<>]+)>")
+_ONE_OR_MANY = {"type": ["array", "string"], "items": {"type": "string"}}
+
+
+def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    message = _compose(arguments, workspace)
+    everyone = [each.addr_spec for name in _RECIPIENTS for each in _addresses(arguments, name)]
+    recipients = list(dict.fromkeys(everyone))
+    refused = smtp.send(message, parseaddr(settings.DEFAULT_FROM_EMAIL)[1], recipients)
+    return {
+        "message_id": str(message["Message-ID"]),
+        "delivered": True,
+        "accepted": [address for address in recipients if address not in refused],
+        "refused": [{"address": address, "reason": why} for address, why in refused.items()],
+    }
+
+
+def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
+    found = []
+    for name in (*_RECIPIENTS, "reply_to"):
+        for text in _listed(arguments.get(name)):
+            if _address(text) is None:
+                found.append((name, f"“{shorten(text)}” in `{name}` is not one email address."))
+    subject = arguments["subject"]
+    if isinstance(subject, str) and len(subject.strip().splitlines()) > 1:
+        found.append(("subject", "The subject must be a single line."))
+    for name in _listed(arguments.get("attachments")):
+        if name not in workspace.files:
+            hint = suggestion(name, workspace.files)
+            found.append(("attachments", f"This run has no file `{shorten(name)}`. {hint}"))
+    return found
+
+
+def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
+    return Inspection(objections(arguments, workspace))
+
+
+def _compose(arguments: JsonObject, workspace: Workspace) -> EmailMessage:
+    message = EmailMessage(policy=SMTP.clone(cte_type="7bit"))
+    message["From"] = settings.DEFAULT_FROM_EMAIL
+    for name, header in (("to", "To"), ("cc", "Cc"), ("reply_to", "Reply-To")):
+        if addresses := _addresses(arguments, name):
+            message[header] = addresses
+    message["Subject"] = _inert(arguments["subject"].strip())
+    message["Date"] = formatdate(usegmt=True)
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    message["Message-ID"] = make_msgid(domain=domain)
+    message.set_content(arguments["body"])
+    for name in _listed(arguments.get("attachments")):
+        kind, _, subtype = (mimetypes.guess_type(name)[0] or "application/octet-stream").partition(
+            "/"
+        )
+        content = workspace.files[name].read_bytes()
+        message.add_attachment(content, maintype=kind, subtype=subtype, filename=name)
+    return message
+
+
+def _inert(header_text: str) -> str:
+    """The email package decodes =?…?= words, which could turn into text that nobody approved."""
+    return header_text.replace("=?", "=\u200b?")
+
+
+def _listed(value: Json) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if item is not PENDING and isinstance(item, str)]
+
+
+def _addresses(arguments: JsonObject, name: str) -> list[Address]:
+    return [address for text in _listed(arguments.get(name)) if (address := _address(text))]
+
+
+def _address(text: str) -> Address | None:
+    named = _NAMED_ADDRESS.fullmatch(text.strip())
+    name, address = named.groups() if named else ("", text.strip())
+    user, _, domain = address.rpartition("@")
+    try:
+        EmailValidator()(address)
+        if "=?" in address:
+            return None
+        return Address(
+            _inert(name.strip(' "')), addr_spec=f"{user}@{domain.encode('idna').decode()}"
+        )
+    except (ValidationError, ValueError, HeaderParseError):
+        return None
+
+
+SEND_EMAIL = Tool(
+    ToolSpec(
+        name="send_email",
+        description="Send a plain-text email. attachments are names of the run's files.",
+        tool_class=ToolClass.WRITE,
+        schema=arguments_schema(
+            required={
+                "to": {**_ONE_OR_MANY, "minItems": 1},
+                "subject": {"type": "string"},
+                "body": {"type": "string", "format": "multiline"},
+            },
+            optional=dict.fromkeys(("cc", "bcc", "reply_to", "attachments"), _ONE_OR_MANY),
+        ),
+        result=record(
+            {
+                "message_id": TEXT,
+                "delivered": of_type("boolean"),
+                "accepted": list_of(TEXT),
+                "refused": list_of(record({"address": TEXT, "reason": TEXT})),
+            }
+        ),
+    ),
+    label="Sends email",
+    run=run,
+    inspect=inspect,
+    objections=objections,
+    is_set_up=lambda: bool(settings.EMAIL_URL),
+)

@@ -1,0 +1,104 @@
+"""One read-only SELECT over the run's files and earlier queries' results."""
+
+from collections.abc import Mapping
+
+from django.conf import settings
+
+from plans.errors import Fault
+from plans.language.shapes import ANYTHING, TEXT, Shape, list_of, record
+from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject
+from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.sandbox import children
+
+_BINDING_SECONDS = 15
+
+
+def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    results = {}
+    for name, step_id in arguments.get("tables", {}).items():
+        results[name] = workspace.results.get(step_id) or {}
+        if not {"columns", "types", "rows"} <= results[name].keys():
+            raise Fault("sql_error", _not_a_query(step_id))
+    request = _request(arguments["query"], arguments.get("params", {}), results, workspace)
+    request["max_bytes"] = settings.PLANROOM_MAX_OUTPUT_BYTES
+    return children().call("select", request, settings.PLANROOM_SQL_SECONDS, workspace.stop)
+
+
+def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
+    """Bind the query against the real tables, which also tells later steps its columns."""
+    results = {}
+    for name, step_id in arguments.get("tables", {}).items():
+        fields = shapes[step_id].get("properties")
+        if fields is not None and "types" not in fields:
+            return Inspection([("tables", _not_a_query(step_id))])
+        if fields is None or "heading" not in shapes[step_id]:
+            # That step has an error of its own, and its columns are unknown until it is mended.
+            return Inspection()
+        results[name] = {**shapes[step_id]["heading"], "rows": []}
+    params = arguments.get("params", {})
+    if not isinstance(params, dict):
+        return Inspection()
+    request = _request(arguments["query"], _pending_as_null(params), results, workspace)
+    try:
+        heading = children().call("describe", request, _BINDING_SECONDS)
+    except Fault as fault:
+        return Inspection([("query", fault.message)])
+    row = record(dict.fromkeys(heading["columns"], ANYTHING))
+    return Inspection(result={**_result(row), "heading": heading})
+
+
+def _request(query: str, params: Json, results: JsonObject, workspace: Workspace) -> JsonObject:
+    replaced = {name.casefold() for name in results}
+    stored = [
+        {"name": each.name, "database": each.database, "table": each.table.name}
+        for each in workspace.tables
+        if each.name.casefold() not in replaced
+    ]
+    sources = {"stored": stored, "results": results, "time_zone": workspace.time_zone}
+    return {"query": query, "params": params, "sources": sources}
+
+
+def _pending_as_null(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _pending_as_null(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_pending_as_null(item) for item in value]
+    return None if value is PENDING else value
+
+
+def _not_a_query(step_id: str) -> str:
+    return f"`tables` can only name earlier sql_query steps, and `{step_id}` is not one."
+
+
+def _result(row: Shape) -> Shape:
+    return record({"columns": list_of(TEXT), "types": list_of(TEXT), "rows": list_of(row)})
+
+
+SQL_QUERY = Tool(
+    ToolSpec(
+        name="sql_query",
+        description=(
+            "One DuckDB SELECT over the tables. $name in the query takes its value from params."
+            " tables maps a new table name to the id of an earlier sql_query step."
+        ),
+        tool_class=ToolClass.LOCAL,
+        schema=arguments_schema(
+            required={"query": {"type": "string", "title": "Query"}},
+            optional={
+                "params": {"type": "object", "title": "Values"},
+                "tables": {
+                    "type": "object",
+                    "title": "Earlier results as tables",
+                    "additionalProperties": {"type": "string"},
+                },
+            },
+        ),
+        result=_result(ANYTHING),
+        code_arguments=frozenset({"query"}),
+        step_arguments=frozenset({"tables"}),
+    ),
+    label="SQL",
+    run=run,
+    inspect=inspect,
+)

@@ -1,0 +1,1 @@
+"""Pages, forms and websocket consumers. Thin: parse, call an action, render."""

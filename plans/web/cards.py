@@ -1,0 +1,154 @@
+"""Steps and calls, arranged for the templates."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from plans.engine.writes import asks_first
+from plans.language.document import Step
+from plans.language.problems import Problem
+from plans.language.toolspec import ToolClass
+from plans.language.values import Json, JsonObject, is_number, to_text
+from plans.models import Decision, StepRun
+from plans.tools.base import Tool
+
+ROWS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Argument:
+    label: str
+    value: Json
+    is_code: bool
+
+
+def argument_label(name: str, schema: JsonObject) -> str:
+    return schema.get("title") or name.replace("_", " ").capitalize()
+
+
+def arguments_of(tool: Tool | None, arguments: JsonObject) -> list[Argument]:
+    """Every argument, known to the tool or not: a reviewer is shown all of them."""
+    schemas = tool.spec.properties if tool else {}
+    code = tool.spec.code_arguments if tool else frozenset()
+    return [
+        Argument(argument_label(name, schemas.get(name, {})), value, name in code)
+        for name, value in arguments.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A step's output: a table, prose, named values, or some of each."""
+
+    output: JsonObject
+
+    @cached_property
+    def is_table(self) -> bool:
+        rows, columns = self.output.get("rows"), self.output.get("columns")
+        is_rows = isinstance(rows, list) and all(isinstance(row, dict) for row in rows[:ROWS_SHOWN])
+        return is_rows and isinstance(columns, list)
+
+    def columns(self) -> list[str]:
+        return [to_text(name) for name in self.output["columns"]]
+
+    def heading(self) -> list[tuple[str, bool]]:
+        """Each column's name, and whether it holds numbers."""
+        rows = self.output["rows"][:ROWS_SHOWN]
+        return [(name, any(is_number(row.get(name)) for row in rows)) for name in self.columns()]
+
+    def rows(self) -> list[list[Json]]:
+        return [
+            [row.get(name) for name in self.columns()] for row in self.output["rows"][:ROWS_SHOWN]
+        ]
+
+    def row_count(self) -> int:
+        return len(self.output["rows"])
+
+    def prose(self) -> str:
+        text = self.output.get("text")
+        # An agent that was asked for fields often says nothing but their JSON.
+        is_echo = len(self.output) > 1 and to_text(text).startswith(("{", "```"))
+        return text if isinstance(text, str) and not is_echo else ""
+
+    def values(self) -> list[Argument]:
+        shown = {"text", *(("columns", "types", "rows") if self.is_table else ())}
+        rest = {
+            name: value for name, value in self.output.items() if name not in shown and value != []
+        }
+        return arguments_of(None, rest)
+
+
+@dataclass(frozen=True)
+class StepCard:
+    position: int
+    step: Step
+    tools: Mapping[str, Tool]
+    problems: list[Problem]
+    needs: list[str]
+    row: StepRun | None
+    # The file behind each of the run's tables.
+    table_files: Mapping[str, str]
+
+    @property
+    def number(self) -> int:
+        return self.position + 1
+
+    @property
+    def tool(self) -> Tool | None:
+        return self.tools.get(self.step.tool) if self.step.kind == "tool" else None
+
+    @property
+    def is_write(self) -> bool:
+        named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
+        return any(tool.spec.tool_class == ToolClass.WRITE for tool in named)
+
+    @property
+    def asks_first(self) -> bool:
+        return self.tool is None or asks_first(self.step, self.tool.spec)
+
+    @property
+    def label(self) -> str:
+        if self.step.kind == "agent":
+            return (
+                f"Agent with {', '.join(self.step.tools)}" if self.step.tools else "Agent, no tools"
+            )
+        if self.tool is None:
+            return self.step.tool or self.step.kind or "Incomplete"
+        code = " ".join(to_text(each.value) for each in self.arguments() if each.is_code)
+        words = set(re.findall(r"\w+", code.lower())) if self.tool.spec.step_arguments else set()
+        files = dict.fromkeys(file for table, file in self.table_files.items() if table in words)
+        return f"{self.tool.label} on {', '.join(files)}" if files else self.tool.label
+
+    @property
+    def tone(self) -> str:
+        """The colour of the card's edge and of its box in the graph."""
+        if self.row:
+            tones = {"succeeded": "good", "failed": "bad", "running": "accent", "waiting": "warn"}
+            return tones.get(self.row.status, "")
+        has_error = any(problem.severity == "error" for problem in self.problems)
+        return "bad" if has_error else "warn" if self.is_write else ""
+
+    @property
+    def mark(self) -> str:
+        """Says in the graph what the colour says, for those who cannot see it."""
+        marks = {"succeeded": "✓", "failed": "✕", "running": "▸", "waiting": "?", "skipped": "–"}
+        return marks.get(self.row.status if self.row else "", str(self.number))
+
+    def arguments(self) -> list[Argument]:
+        return arguments_of(self.tool, self.step.arguments)
+
+    def plain_arguments(self) -> list[Argument]:
+        return [each for each in self.arguments() if not each.is_code]
+
+    def result(self) -> Result | None:
+        return Result(self.row.output) if self.row and self.row.output is not None else None
+
+
+@dataclass(frozen=True)
+class CallCard:
+    decision: Decision
+    tool: Tool | None
+
+    def arguments(self) -> list[Argument]:
+        return arguments_of(self.tool, self.decision.shown["arguments"])

@@ -1,0 +1,125 @@
+"""Template filters. Whatever they mark as safe has been escaped or sanitised here."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from decimal import Decimal
+
+import nh3
+from django import template
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+from plans.language import values, wording
+from plans.language.expressions import Expression, ExpressionError
+from plans.language.templates import split
+from plans.language.values import Json
+
+register = template.Library()
+register.filter("megabytes", wording.megabytes)
+register.filter("counted", wording.count)
+
+_LONGEST_SHOWN = 100_000
+# A remote image would tell its host that the page was read, and could carry data in its URL.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_SANITISER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img"},
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+)
+
+
+@register.filter
+def markdown(text: str, titles: Mapping[str, str] | None = None) -> SafeString:
+    """With `titles`, a citation such as [totals] becomes a link to that step."""
+    links = {step_id.upper(): {"href": f"#step-{step_id}", "title": ""} for step_id in titles or ()}
+    html = _MARKDOWN.render(_clipped(text), {"references": links})
+    return mark_safe(_SANITISER.clean(html))
+
+
+@register.filter
+def with_chips(value: Json, titles: Mapping[str, str]) -> SafeString:
+    """A template or an argument, with each `{{ }}` shown as a chip that names its step."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return format_html_join(", ", "{}", ([with_chips(item, titles)] for item in value))
+    if isinstance(value, dict):
+        pairs = ((key, with_chips(item, titles)) for key, item in value.items())
+        return format_html_join("\n", "{} = {}", pairs)
+    text = values.to_text(value)
+    try:
+        parts = split(text)
+    except ExpressionError:
+        parts = [text]
+    return format_html_join(
+        "", "{}", ([part if isinstance(part, str) else _chip(part, titles)] for part in parts)
+    )
+
+
+@register.filter
+def as_text(value: Json) -> str:
+    """A final value, exactly as it will be used."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return ", ".join(value)
+    return values.to_text(value)
+
+
+@register.filter
+def as_json(value: Json) -> str:
+    return values.dumps(value, indent=2)
+
+
+@register.filter
+def cell(value: Json) -> SafeString:
+    if values.is_number(value):
+        # Whole numbers may be years or ids, which read badly with separators.
+        text = f"{value:,f}" if isinstance(value, Decimal) else str(value)
+        return format_html('<td class="number">{}</td>', text)
+    return format_html("<td>{}</td>", "" if value is None else wording.shorten(as_text(value), 300))
+
+
+@register.filter
+def clipped(value: Json) -> str:
+    return _clipped(as_text(value))
+
+
+@register.filter
+def until(start: datetime | None, end: datetime | None) -> str:
+    if not (start and end):
+        return ""
+    seconds = (end - start).total_seconds()
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+@register.filter
+def tone(status: str) -> str:
+    return _TONES.get(status, "plain")
+
+
+@register.filter
+def with_code(message: str) -> SafeString:
+    """A message whose `quoted names` are set as code."""
+    parts = message.split("`") if message.count("`") % 2 == 0 else [message]
+    pieces = (
+        format_html("<code>{}</code>", part) if odd % 2 else part for odd, part in enumerate(parts)
+    )
+    return format_html_join("", "{}", ([piece] for piece in pieces))
+
+
+_TONES = {
+    **dict.fromkeys(("planning", "review", "running", "started", "open"), "accent"),
+    **dict.fromkeys(("waiting", "paused", "unknown", "warning"), "warn"),
+    **dict.fromkeys(("failed", "error"), "bad"),
+    "succeeded": "good",
+}
+
+
+def _clipped(text: str) -> str:
+    if len(text) <= _LONGEST_SHOWN:
+        return text
+    return f"{text[:_LONGEST_SHOWN]}… (shown in part; the trace has all of it)"
+
+
+def _chip(expression: Expression, titles: Mapping[str, str]) -> SafeString:
+    head, dot, rest = expression.source.partition(".")
+    label = f"{titles[head]} › {rest}" if dot and head in titles else expression.source
+    return format_html('<span class="chip" title="{}">{}</span>', expression.source, label)

@@ -1,0 +1,75 @@
+"""Forms over JSON objects, in which a field that was not touched keeps its exact value."""
+
+from typing import Any
+
+from django import forms
+
+from plans.language.values import Json, JsonObject
+from plans.tools.base import Tool
+from plans.web.cards import argument_label
+from plans.web.forms import notations
+from plans.web.forms.base import Form
+from plans.web.forms.notations import Notation
+
+_MOST_ROWS = 16
+
+
+class NotatedField(forms.CharField):
+    """Cleans to a JSON value, or to None when blank."""
+
+    def __init__(
+        self, notation: Notation, original: Json, *, is_code: bool = False, **options: Any
+    ) -> None:
+        self.notation, self.original = notation, original
+        text = "" if original is None else notation.write(original)
+        attributes: dict[str, Any] = {"class": "code", "spellcheck": "false"} if is_code else {}
+        widget: forms.Widget = forms.TextInput(attributes)
+        if notation.rows or "\n" in text:
+            rows = min(_MOST_ROWS, max(notation.rows, text.count("\n") + 1))
+            widget = forms.Textarea({**attributes, "rows": rows})
+        options.setdefault("help_text", notation.help_text)
+        super().__init__(initial=text, widget=widget, required=False, **options)
+
+    def clean(self, value: Any) -> Json:
+        text = super().clean(value).replace("\r\n", "\n")
+        if text == self.initial.replace("\r\n", "\n").strip():
+            return self.original
+        return self.notation.read(text) if text else None
+
+
+def merged(original: JsonObject, changes: JsonObject) -> JsonObject:
+    """`original` with `changes`, in its own key order. None removes a key."""
+    return {key: value for key, value in (original | changes).items() if value is not None}
+
+
+class ArgumentsForm(Form):
+    """A tool's arguments, with a field for each property of its schema."""
+
+    def __init__(
+        self, tool: Tool, arguments: JsonObject, data: Any = None, prefix: str = ""
+    ) -> None:
+        super().__init__(data, prefix=prefix or tool.name)
+        self.tool = tool
+        self.known = {
+            name: value for name, value in arguments.items() if name in tool.spec.properties
+        }
+        self.unknown = [name for name in arguments if name not in self.known]
+        for name, schema in tool.spec.properties.items():
+            is_code = name in tool.spec.code_arguments
+            self.fields[name] = NotatedField(
+                notations.for_schema(schema, is_code=is_code),
+                arguments.get(name),
+                is_code=is_code,
+                label=argument_label(name, schema),
+                **({"help_text": schema["description"]} if "description" in schema else {}),
+            )
+
+    def main_fields(self) -> list[forms.BoundField]:
+        wanted = {*self.tool.spec.schema.get("required", ()), *self.known}
+        return [field for field in self if field.name in wanted or field.data]
+
+    def other_fields(self) -> list[forms.BoundField]:
+        return [field for field in self if field not in self.main_fields()]
+
+    def arguments(self) -> JsonObject:
+        return merged(self.known, self.cleaned_data)

@@ -1,0 +1,131 @@
+"""How JSON values are written in form fields, so that nobody has to type JSON for plain things."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import get_args
+
+from django.forms import ValidationError
+
+from plans.language.document import ValueType
+from plans.language.values import BadJson, Json, JsonObject, dumps, loads, to_text
+from plans.language.wording import shorten
+
+_TYPES = get_args(ValueType)
+_FIELD_DEPTH = 24
+
+
+@dataclass(frozen=True)
+class Notation:
+    write: Callable[[Json], str]
+    # Raises ValidationError.
+    read: Callable[[str], Json]
+    help_text: str = ""
+    # Zero is a one-line input.
+    rows: int = 0
+
+
+def _read_value(text: str) -> Json:
+    """JSON if it is JSON, and otherwise text."""
+    with suppress(BadJson):
+        return loads(text, _FIELD_DEPTH)
+    return text.strip()
+
+
+def _write_value(value: Json) -> str:
+    is_plain = isinstance(value, str) and value.isprintable() and _read_value(value) == value
+    return value if is_plain else dumps(value)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return filter(None, map(str.strip, text.split("\n")))
+
+
+def _write_lines(value: Json) -> str:
+    return "\n".join(map(to_text, value)) if isinstance(value, list) else to_text(value)
+
+
+def _read_items(text: str) -> Json:
+    """Commas separate too, as people expect of addresses. A lone reference may be a whole list."""
+    items = [
+        item.strip()
+        for line in _lines(text)
+        for item in ([line] if "{{" in line or '"' in line else re.split("[,;]", line))
+        if item.strip()
+    ]
+    return items[0] if len(items) == 1 and re.fullmatch(r"\{\{.*\}\}", items[0]) else items
+
+
+def _write_pairs(value: Json) -> str:
+    if not isinstance(value, dict) or not all(re.fullmatch(r"\$?\w+", key) for key in value):
+        return _write_value(value)
+    return "\n".join(f"{key} = {_write_value(item)}" for key, item in value.items())
+
+
+def _read_pairs(text: str) -> Json:
+    if text.lstrip().startswith("{"):
+        return _read_value(text)
+    pairs = (_parts(r"([^=\s]+)\s*=(.*)", line, "name = value") for line in _lines(text))
+    return {name: _read_value(value) for name, value in pairs}
+
+
+def _write_declarations(value: Json) -> str:
+    if not isinstance(value, dict) or not all(isinstance(spec, dict) for spec in value.values()):
+        return dumps(value)
+    lines = []
+    for name, spec in value.items():
+        note = (
+            f" ({' '.join(to_text(spec['description']).split())})"
+            if spec.get("description")
+            else ""
+        )
+        default = "" if spec.get("default") is None else f" = {_write_value(spec['default'])}"
+        lines.append(f"{name}: {spec.get('type', 'text')}{note}{default}")
+    return "\n".join(lines)
+
+
+def _read_declarations(text: str) -> JsonObject:
+    pattern = rf"([^:]+?)\s*:\s*({'|'.join(_TYPES)})\s*(?:\((.*?)\))?\s*(?:=(.*))?"
+    form = f"name: type, where the type is one of {', '.join(_TYPES)}"
+    declared: JsonObject = {}
+    for name, kind, description, default in (_parts(pattern, line, form) for line in _lines(text)):
+        declared[name] = {"type": kind} | ({"description": description} if description else {})
+        if default is not None:
+            value = _read_value(default)
+            declared[name]["default"] = (
+                default.strip() if kind == "text" and not isinstance(value, str) else value
+            )
+    return declared
+
+
+def _parts(pattern: str, line: str, form: str) -> tuple[str, ...]:
+    if match := re.fullmatch(pattern, line):
+        return match.groups()
+    raise ValidationError(f"“{shorten(line, 40)}” should be written as {form}.")
+
+
+LINE = Notation(to_text, str.strip)
+PARAGRAPHS = Notation(to_text, str.strip, rows=4)
+VALUE = Notation(_write_value, _read_value)
+LINES = Notation(_write_lines, lambda text: list(_lines(text)), "One a line.", rows=2)
+ITEMS = Notation(_write_lines, _read_items, rows=1)
+PAIRS = Notation(_write_pairs, _read_pairs, "One a line, as name = value.", rows=2)
+INPUTS = Notation(
+    _write_declarations, _read_declarations, "One a line, such as since: date = 2026-07-01", rows=2
+)
+OUTPUTS = Notation(
+    _write_declarations,
+    _read_declarations,
+    "Values to return beside the text. One a line, such as total: number (in dollars)",
+    rows=1,
+)
+
+
+def for_schema(schema: JsonObject, *, is_code: bool) -> Notation:
+    kind = schema.get("type")
+    if kind == "string":
+        return PARAGRAPHS if is_code or schema.get("format") == "multiline" else LINE
+    if schema.get("items") == {"type": "string"}:
+        return ITEMS
+    return PAIRS if kind == "object" else VALUE

@@ -1,0 +1,135 @@
+"""Editing a plan under review. Every request names the revision that it was made from."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from django.http import HttpResponse, QueryDict
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from plans.actions import runs
+from plans.actions.lookup import find_run
+from plans.engine.context import RunContext
+from plans.errors import Conflict, NotFound
+from plans.language import editing
+from plans.language.document import read_step
+from plans.language.graph import output_fields
+from plans.models import Plan
+from plans.web.forms.plans import DetailsForm, JsonForm, PlanForm, StepForm
+from plans.web.requests import PageRequest
+from plans.web.views.runs import fresh_body
+
+# Makes the form for a revision, and says where it posts.
+Opener = Callable[[Plan, QueryDict | None], tuple[PlanForm, str]]
+
+
+@require_http_methods(["GET", "POST"])
+def details(request: PageRequest, run_id: UUID) -> HttpResponse:
+    base = _base(request, run_id)
+    return _edit(request, base, lambda plan, data: (DetailsForm(plan.document, data), request.path))
+
+
+@require_http_methods(["GET", "POST"])
+def as_json(request: PageRequest, run_id: UUID) -> HttpResponse:
+    base = _base(request, run_id)
+    return _edit(request, base, lambda plan, data: (JsonForm(plan.document, data), request.path))
+
+
+@require_http_methods(["GET", "POST"])
+def step(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
+    base = _base(request, run_id)
+    edited = [read_step(raw)[0].id for raw in editing.steps_of(base.document)[position:][:1]]
+
+    def open_form(plan: Plan, data: QueryDict | None) -> tuple[PlanForm, str]:
+        # In a later revision the step may have moved, or be gone, in which case it is added.
+        place = position if plan == base else editing.position_of(plan.document, [*edited, ""][0])
+        end = len(editing.steps_of(plan.document))
+        place = end if place is None else min(place, end)
+        form = StepForm(plan.document, place, RunContext(plan.run).tools, data)
+        return form, reverse("edit-step", args=[run_id, place])
+
+    return _edit(request, base, open_form)
+
+
+@require_POST
+def move(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
+    base = _base(request, run_id)
+    offset, reason = (
+        -1 if request.POST.get("to") == "up" else 1,
+        f"Moved “{_title(base, position)}”",
+    )
+    document = editing.with_step_moved(base.document, position, offset)
+    runs.edit_plan(request.actor, run_id, base.revision, document, reason)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def remove(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
+    base = _base(request, run_id)
+    reason = f"Removed “{_title(base, position)}”"
+    document = editing.without_step(base.document, position)
+    runs.edit_plan(request.actor, run_id, base.revision, document, reason)
+    return fresh_body(request, run_id)
+
+
+def _edit(request: PageRequest, base: Plan, open_form: Opener) -> HttpResponse:
+    form, action = open_form(base, request.POST if request.method == "POST" else None)
+    status = 422 if form.is_bound else 200
+    if form.is_valid():
+        try:
+            runs.edit_plan(request.actor, base.run_id, base.revision, form.edited(), form.reason())
+            return fresh_body(request, base.run_id)
+        except Conflict as conflict:
+            # The typing is kept, and aimed at the latest revision for a deliberate second save.
+            run = find_run(request.user, base.run_id)
+            advice = " Your text is kept: save again to apply it to that revision."
+            message = f"{conflict}{advice if run.plan != base else ''}"
+            base, status = run.plan or base, 409
+            form, action = open_form(base, request.POST)
+            form.add_error(None, message)
+    context = {"form": form, "action": action, "plan": base, **_hints(base, form)}
+    return render(request, "editor/frame.html", context, status=status)
+
+
+def _hints(plan: Plan, form: PlanForm) -> dict[str, object]:
+    """What is wrong with the part being edited, and what it can refer to."""
+    context, position = RunContext(plan.run), getattr(form, "position", None)
+    references = [
+        f"{step.id}.{field}"
+        for place, step in enumerate(plan.parsed.steps)
+        if place != position and step.id
+        for field in output_fields(step, context.specs.get(step.tool))
+        if field not in ("columns", "types")
+    ]
+    references += [
+        *(f"inputs.{name}" for name in plan.parsed.inputs),
+        "me.email",
+        "me.name",
+        "today",
+    ]
+    everything = isinstance(form, JsonForm)
+    return {
+        "problems": [p for p in plan.all_problems() if everything or p.position == position],
+        "references": references,
+        "tables": context.workspace.tables,
+    }
+
+
+def _base(request: PageRequest, run_id: UUID) -> Plan:
+    number = request.POST.get("base") or request.GET.get("base", "")
+    revisions = find_run(request.user, run_id).revisions
+    plan = (
+        revisions.filter(revision=number).first()
+        if number.isdecimal() and len(number) < 9
+        else None
+    )
+    if plan is None:
+        raise NotFound("This run has no such revision. Reload the page.")
+    return plan
+
+
+def _title(plan: Plan, position: int) -> str:
+    if position >= len(plan.parsed.steps):
+        raise NotFound("This plan has no such step. Reload the page.")
+    return plan.parsed.steps[position].label

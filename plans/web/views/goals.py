@@ -1,0 +1,93 @@
+import uuid
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_GET, require_POST
+from django_htmx.http import HttpResponseClientRedirect, replace_url
+
+from plans.actions import drafts, runs
+from plans.engine.endpoints import has_model
+from plans.errors import Invalid, TooLarge
+from plans.models import Goal
+from plans.tools.registry import available_tools, known_tools
+from plans.web.requests import PageRequest
+
+
+@require_GET
+def new_goal(request: PageRequest) -> HttpResponse:
+    return _form(request, Goal(owner=request.user))
+
+
+@require_GET
+def draft(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    goal = drafts.find_goal(request.user, goal_id)
+    latest = goal.runs.first()
+    return redirect(latest) if latest else _form(request, goal)
+
+
+@require_POST
+def save(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    context = {"goal": _save(request, goal_id), "limit": settings.PLANROOM_MAX_GOAL_CHARACTERS}
+    return _at_draft_url(render(request, "goals/saved.html", context), goal_id)
+
+
+@require_POST
+def start(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    # A second click finds the run that the first one started.
+    run = drafts.find_goal(request.user, goal_id).runs.first() or runs.start_draft(
+        request.actor, _save(request, goal_id), by_hand="by_hand" in request.POST
+    )
+    return HttpResponseClientRedirect(run.get_absolute_url())
+
+
+@require_POST
+def delete(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    drafts.delete_draft(request.user, goal_id)
+    return HttpResponse()
+
+
+@require_POST
+def upload(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    refusals = []
+    for file in request.FILES.getlist("file"):
+        try:
+            drafts.add_file(request.user, goal_id, file)
+        except (Invalid, TooLarge) as refusal:
+            refusals.append(str(refusal))
+    return _at_draft_url(_files(request, goal_id, refusals), goal_id)
+
+
+@require_POST
+def detach(request: PageRequest, goal_id: uuid.UUID, upload_id: uuid.UUID) -> HttpResponse:
+    drafts.remove_file(request.user, goal_id, upload_id)
+    return _files(request, goal_id, [])
+
+
+def _form(request: PageRequest, goal: Goal) -> HttpResponse:
+    context = {
+        "goal": goal,
+        "tools": known_tools().values(),
+        "available": available_tools(),
+        "drafts": drafts.drafts_of(request.user).exclude(pk=goal.pk),
+        "has_model": has_model(),
+        "upload_limit": settings.PLANROOM_MAX_UPLOAD_BYTES,
+    }
+    return render(request, "goals/form.html", context)
+
+
+def _save(request: PageRequest, goal_id: uuid.UUID) -> Goal:
+    ticked = request.POST.getlist("tools")
+    tools = None if set(ticked) == set(available_tools()) else ticked
+    return drafts.save_draft(request.user, goal_id, request.POST.get("text", ""), tools)
+
+
+def _files(request: PageRequest, goal_id: uuid.UUID, refusals: list[str]) -> HttpResponse:
+    context = {"goal": drafts.find_goal(request.user, goal_id), "refusals": refusals}
+    return render(request, "goals/files.html", context)
+
+
+def _at_draft_url(response: HttpResponse, goal_id: uuid.UUID) -> HttpResponse:
+    """So that a reload reopens the draft."""
+    return replace_url(response, reverse("draft", args=[goal_id]))

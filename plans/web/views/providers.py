@@ -1,0 +1,69 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from plans.actions import providers
+from plans.actions.accounts import require_admin
+from plans.engine.endpoints import endpoint_for, environment_provider
+from plans.errors import Invalid, NotFound
+from plans.models import Provider, RoleModel
+from plans.tools.registry import available_tools
+from plans.web.forms.providers import ProviderForm, RoleForm
+from plans.web.requests import PageRequest
+
+
+@require_GET
+def models(request: PageRequest) -> HttpResponse:
+    require_admin(request.user)
+    context = {
+        "roles": [(RoleForm(role), endpoint_for(role)) for role in RoleModel.Role.values],
+        "providers": Provider.objects.all(),
+        "environment": environment_provider(),
+        "has_mail": "send_email" in available_tools(),
+    }
+    return render(request, "settings/models.html", context)
+
+
+@require_POST
+def choose(request: PageRequest, role: str) -> HttpResponse:
+    """Save a role's model and, if asked, test it."""
+    require_admin(request.user)
+    if role not in RoleModel.Role.values:
+        raise NotFound("There is no such role.")
+    form, news = RoleForm(role, request.POST), ""
+    if form.is_valid():
+        providers.choose_model(request.user, role, **form.cleaned_data)
+        try:
+            news = (
+                providers.check_connection(request.user, role)
+                if "test" in request.POST
+                else "Saved."
+            )
+        except Invalid as advice:
+            form.add_error(None, str(advice))
+    context = {"form": form, "endpoint": endpoint_for(role), "news": news}
+    return render(request, "settings/role.html", context)
+
+
+@require_http_methods(["GET", "POST"])
+def edit(request: PageRequest, provider_id: int | None = None) -> HttpResponse:
+    require_admin(request.user)
+    provider = (
+        Provider() if provider_id is None else providers.find_provider(request.user, provider_id)
+    )
+    form = ProviderForm(request.POST or None, provider)
+    if form.is_valid():
+        try:
+            providers.save_provider(request.user, form.updated_provider(), form.new_key())
+            messages.success(request, f"{provider} is saved. Choose its models below.")
+            return redirect("settings")
+        except Invalid as refusal:
+            form.add_error("api_key", str(refusal))
+    return render(request, "settings/provider.html", {"form": form, "provider": provider})
+
+
+@require_POST
+def delete(request: PageRequest, provider_id: int) -> HttpResponse:
+    providers.delete_provider(request.user, provider_id)
+    return redirect("settings")

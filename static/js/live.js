@@ -1,0 +1,63 @@
+// Keeps the run page true. Each render carries the number of the last event that it shows, so
+// whichever way updates arrive, by socket or in reply to a click, an older one never wins.
+
+import { live, refresh } from "./refresh.js";
+
+const SILENCE_MS = 16000; // Three missed heartbeats.
+const offline = document.getElementById("offline");
+const openDetails = new Set();
+let socket;
+let heardAt = Date.now();
+let newest = 0;
+
+const numberIn = (html) => Number(html.match(/^\s*<\w+ id="run(?:-header)?" data-seen="(\d+)"/)?.[1] ?? 0);
+const shown = () => Number(document.getElementById("run-header").dataset.seen);
+const isEditing = () => live.querySelector("[data-editor]") !== null;
+
+htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 3000);
+
+live.addEventListener("htmx:wsClose", () => (offline.hidden = false));
+
+live.addEventListener("htmx:wsBeforeMessage", (event) => {
+  const { message, socketWrapper } = event.detail;
+  socket = socketWrapper;
+  heardAt = Date.now();
+  offline.hidden = true;
+  live.dataset.connected = "";
+
+  const stream = message.match(/^<div id="(stream-\w*)"/)?.[1];
+  const number = numberIn(message);
+  newest = Math.max(newest, number);
+  const wanted = stream ? document.getElementById(stream) : number > shown() && !isEditing();
+  if (!wanted) event.preventDefault();
+});
+
+live.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const number = numberIn(detail.serverResponse);
+  if (number && number < shown()) detail.shouldSwap = false;
+});
+
+// Updates that were held back while an editor was open.
+live.addEventListener("htmx:afterSettle", () => {
+  if (newest > shown() && !isEditing()) refresh();
+});
+
+live.addEventListener("toggle", ({ target }) => {
+  if (target.id) target.open ? openDetails.add(target.id) : openDetails.delete(target.id);
+}, true);
+
+for (const name of ["htmx:wsAfterMessage", "htmx:afterSwap"]) {
+  live.addEventListener(name, () => {
+    for (const id of openDetails) document.getElementById(id)?.setAttribute("open", "");
+  });
+}
+
+// A socket can die without closing, and some proxies pass none at all. Polling covers both.
+setInterval(() => {
+  if (Date.now() - heardAt > SILENCE_MS) {
+    heardAt = Date.now();
+    offline.hidden = false;
+    socket?.reconnect();
+  }
+  if (!offline.hidden && !isEditing()) refresh();
+}, 3000);
