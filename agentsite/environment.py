@@ -43,6 +43,15 @@ def seconds(name: str, default: float) -> float:
     raise BadSetting(f"{name} must be a number of seconds above zero, not {text(name)!r}.")
 
 
+def between(name: str, lowest: float, highest: float) -> float | None:
+    if not text(name):
+        return None
+    with suppress(ValueError):
+        if lowest <= (value := float(text(name))) <= highest:
+            return value
+    raise BadSetting(f"{name} must be a number from {lowest} to {highest}, not {text(name)!r}.")
+
+
 def whole(name: str, default: int) -> int:
     if text(name) and not (text(name).isdecimal() and int(text(name)) > 0):
         raise BadSetting(f"{name} must be a whole number above zero, not {text(name)!r}.")

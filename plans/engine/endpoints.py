@@ -44,6 +44,7 @@ def environment_provider() -> Endpoint | None:
         api_key=settings.OPENAI_API_KEY,
         protocol=settings.PLANROOM_MODEL_PROTOCOL,
         context_tokens=settings.PLANROOM_CONTEXT_TOKENS,
+        temperature=settings.PLANROOM_TEMPERATURE,
         from_environment=True,
     )
 
@@ -73,4 +74,5 @@ def _stored(provider: Provider, model: str) -> Endpoint:
         protocol=provider.protocol,
         token_cap_field=provider.token_cap_field,
         context_tokens=provider.context_tokens,
+        temperature=provider.temperature,
     )

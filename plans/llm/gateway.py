@@ -90,6 +90,8 @@ class _Call:
 
         # The client's encoder knows nothing of Decimal, which schemas and private data may hold.
         body = json.loads(dumps(self.protocol.build(self.request, self.endpoint)))
+        if self.endpoint.temperature is not None:
+            body["temperature"] = self.endpoint.temperature
         while True:
             try:
                 return await self._stream(client, body)

@@ -24,6 +24,8 @@ class Endpoint:
     protocol: str = ""
     token_cap_field: str = ""
     context_tokens: int | None = None
+    # Sent only if set: many hosted models refuse any value but their own.
+    temperature: float | None = None
     # Only the provider that the OPENAI_* variables define may receive their other values.
     from_environment: bool = False
 

@@ -20,6 +20,7 @@ class Provider(models.Model):
     protocol = models.CharField(max_length=20, choices=Protocol, blank=True)
     token_cap_field = models.CharField(max_length=30, choices=CapField, blank=True)
     context_tokens = models.PositiveIntegerField(null=True, blank=True)
+    temperature = models.FloatField(null=True, blank=True)
 
     class Meta:
         ordering = ["name"]

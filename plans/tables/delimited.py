@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -75,7 +75,12 @@ def read_rows(path: Path, encoding: str, separator: str, skip_lines: int) -> Ite
     csv.field_size_limit(2**24)
     # Universal newlines, so that a cell reads the same whichever system saved it.
     with path.open(encoding=encoding) as file:
-        lines = (line.rstrip(" \n\x1a") + "\n" if line[-2:-1] == " " else line for line in file)
+        lines: Iterable[str] = file
+        if not _is_well_quoted(file.readlines(_SAMPLE_CHARACTERS), separator):
+            # Hand-aligned files put spaces after a closing quotation mark.
+            padding = re.compile(f'" +(?={re.escape(separator)}|$)')
+            lines = (padding.sub('"', line) for line in file)
+        file.seek(0)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line_number = skip_lines + 1
         try:
@@ -87,6 +92,14 @@ def read_rows(path: Path, encoding: str, separator: str, skip_lines: int) -> Ite
                 f"The row at line {line_number} has a quotation mark that is not closed where its"
                 ' cell ends. Inside a quoted cell, write a quotation mark twice ("").'
             ) from None
+
+
+def _is_well_quoted(lines: list[str], separator: str) -> bool:
+    try:
+        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error as error:
+        return "end of data" in str(error)  # The sample may stop inside a cell.
+    return True
 
 
 def _decodes(path: Path, encoding: str) -> bool:

@@ -112,7 +112,7 @@ def is_own_origin(headers: dict[bytes, bytes]) -> bool:
 
 _denier: Any = WebsocketDenier.as_asgi()
 _routes: Any = AuthMiddlewareStack(
-    URLRouter([path("ws/runs/<uuid:run_id>", RunConsumer.as_asgi()), re_path("", _denier)])  # type: ignore[list-item]
+    URLRouter([path("ws/runs/<uuid:run_id>", RunConsumer.as_asgi()), re_path("", _denier)])  # type: ignore[list-item, arg-type]
 )
 
 

@@ -62,7 +62,7 @@ def says_when(gate, first, rest=""):
     return Stream([delta(content=first), gate, delta(content=rest), *ending()])
 
 
-def calls(name, **arguments):
+def calls(name, /, **arguments):
     function = {"name": name, "arguments": json.dumps(arguments)}
     call = {"index": 0, "id": f"call_{name}", "type": "function", "function": function}
     return Stream([delta(tool_calls=[call]), *ending("tool_calls")])

@@ -41,8 +41,14 @@ class ProviderForm(Form):
         max_value=100_000_000,
         help_text="Set this for Ollama, which silently drops the start of a longer prompt.",
     )
+    temperature = forms.FloatField(
+        required=False,
+        min_value=0,
+        max_value=2,
+        help_text="Leave blank for hosted models. Set 0 for a small local one.",
+    )
 
-    _STORED = ("name", "base_url", "protocol", "token_cap_field", "context_tokens")
+    _STORED = ("name", "base_url", "protocol", "token_cap_field", "context_tokens", "temperature")
 
     def __init__(self, data: Any, provider: Provider) -> None:
         super().__init__(data, initial={name: getattr(provider, name) for name in self._STORED})

@@ -1,0 +1,96 @@
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from plans.actions.accounts import create_token
+from plans.engine import workers as engine_workers
+from plans.models import User
+from tests.support.api import LocalApi
+from tests.support.live_server import LiveServer
+from tests.support.mail_server import MailServer
+from tests.support.model_server import ModelServer
+from tests.support.plans import SALES
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture
+def ada(db):
+    return User.objects.create_user("ada", "ada@example.com", "a long password", name="Ada")
+
+
+@pytest.fixture
+def api(ada):
+    return LocalApi(create_token("ada"))
+
+
+@pytest.fixture
+def outsider(db):
+    return LocalApi(create_token("bob", admin=True))
+
+
+@pytest.fixture
+def sales(api):
+    return api.upload("Sales.csv", SALES)["id"]
+
+
+@pytest.fixture
+def model_server():
+    with closing(ModelServer()) as server:
+        yield server
+
+
+@pytest.fixture
+def models(model_server, settings):
+    """A scripted server whose model "strong" plans and whose model "cheap" executes."""
+    settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = model_server.url, "sk-environment"
+    settings.PLANROOM_PLANNER_MODEL, settings.PLANROOM_EXECUTOR_MODEL = "strong", "cheap"
+    return model_server
+
+
+@pytest.fixture
+def smtp(settings):
+    with closing(MailServer()) as server:
+        settings.EMAIL_URL = server.url
+        yield server
+
+
+@pytest.fixture
+def start_workers(transactional_db):
+    """Starts the real thread pool, once a test has made its settings."""
+    yield engine_workers.start
+    engine_workers.stop()
+
+
+@pytest.fixture
+def make_server(tmp_path, model_server, smtp):
+    made = []
+
+    def make(**variables):
+        defaults = {
+            "OPENAI_BASE_URL": model_server.url,
+            "PLANROOM_PLANNER_MODEL": "strong",
+            "PLANROOM_EXECUTOR_MODEL": "cheap",
+            "EMAIL_URL": smtp.url,
+        }
+        made.append(LiveServer(tmp_path, **defaults | variables))
+        return made[-1]
+
+    yield make
+    for server in made:
+        server.stop()
+        assert "Traceback" not in server.output, server.output
+
+
+@pytest.fixture
+def server(make_server):
+    return make_server().start()

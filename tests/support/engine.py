@@ -1,0 +1,52 @@
+"""Working on jobs by hand, so that a test decides exactly what happens when."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from plans.engine import jobs, leases
+from plans.engine.sweeper import sweep
+from plans.models import Job
+
+
+def claim_next(step_id=None):
+    """Claim the oldest ready job, without waiting out its back-off."""
+    ready = Job.objects.filter(state=Job.State.READY).order_by("pk")
+    job = (ready.filter(step_run__step_id=step_id) if step_id else ready).first()
+    if job is None:
+        return None
+    Job.objects.filter(pk=job.pk).update(run_after=timezone.now())
+    return leases.claim(job.pk)
+
+
+def work_once(step_id=None):
+    jobs.work_on(claim_next(step_id))
+
+
+def work():
+    for _ in range(2000):
+        if not (lease := claim_next()):
+            return
+        jobs.work_on(lease)
+    raise AssertionError("The jobs never came to an end.")
+
+
+def expire_leases():
+    past = timezone.now() - timedelta(seconds=1)
+    Job.objects.filter(state=Job.State.RUNNING).update(lease_expires_at=past)
+    sweep()
+
+
+def settle(api, run):
+    work()
+    return api.reload(run)
+
+
+def approve(api, run, **fields):
+    answer = api.decide(run, "approve", **fields)
+    assert answer.code == 200, answer
+    return settle(api, run)
+
+
+def run_plan(api, *steps, **options):
+    return approve(api, api.start(*steps, **options))

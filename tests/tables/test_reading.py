@@ -1,0 +1,171 @@
+import csv
+import io
+from datetime import date
+from decimal import Decimal
+
+import duckdb
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plans.errors import Fault
+from plans.tables.loading import load
+from plans.tables.schema import distinct_names, table_name
+
+CLEAN = "vendor,paid_on,amount\nCafé Müller,2026-03-15,1200.50\nAcme,2026-04-02,-900.25\n"
+ROWS = [
+    ("Café Müller", date(2026, 3, 15), Decimal("1200.50")),
+    ("Acme", date(2026, 4, 2), Decimal("-900.25")),
+]
+
+
+@pytest.fixture
+def read(tmp_path_factory):
+    def read(content, name="data.csv"):
+        folder = tmp_path_factory.mktemp("file")
+        (folder / "source").write_bytes(content.encode() if isinstance(content, str) else content)
+        found = load(str(folder / "source"), name, str(folder / "t.duckdb"), 2**29)
+        [table] = found["tables"]
+        with duckdb.connect(folder / "t.duckdb") as connection:
+            found["rows"] = connection.table(table["name"]).fetchall()
+        return found | {"columns": [column["name"] for column in table["columns"]]}
+
+    return read
+
+
+def column(read, *cells, separator=","):
+    found = read(
+        "\n".join(f'{key}{separator}"{cell}"' for key, cell in [("key", "v"), *enumerate(cells)])
+    )
+    return [value for _, value in found["rows"]], found
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "mixed line ends": CLEAN.replace("\n", "\r", 1).replace("\n", "\r\n", 1),
+    "sep line": "sep=|\n" + CLEAN.replace(",", "|"),
+    "titles": "Spend report,,\nPrinted:,2026-05-01,\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n,,\n  \n"),
+    "padding": CLEAN.replace(",", " , "),
+    "padded quotes": CLEAN.replace("Acme,", ' "Acme"  ,'),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "totals and a footnote": CLEAN + "Total,,300.25\n\nSource: the ledger\n",
+    "a subtotal": CLEAN.replace("Acme", "Subtotal,,1200.50\nAcme"),
+    "a repeated header": CLEAN.replace("Acme", "vendor,paid_on,amount\nAcme"),
+    "continental": "vendor;paid_on;amount\nCafé Müller;15.03.2026;1.200,50 €\nAcme;02.04.2026;-900,25 €",
+    "American": 'vendor,paid_on,amount\nCafé Müller,3/15/26,"$1,200.50"\nAcme,4/2/26,($900.25)',
+    "named months": 'vendor,paid_on,amount\nCafé Müller,15-Mar-26,1 200.50\nAcme,"April 2, 2026",900.25-',
+}
+
+
+@pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
+    found = read(content)
+    assert (found["columns"], found["rows"]) == (["vendor", "paid_on", "amount"], ROWS)
+    assert found["warnings"] == []
+
+
+def test_a_late_change_of_type_is_seen(read):
+    found = read("n,code\n" + "1,7\n" * 30_000 + "2.6,00456\n")
+    assert found["rows"][-1] == (Decimal("2.6"), "00456")
+
+
+def test_words_for_nothing_are_empty_among_numbers_only(read):
+    assert column(read, "1", "n/a", "NULL", "3")[0] == [1, None, None, 3]
+    assert column(read, "NA", "DE")[0] == ["NA", "DE"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "warning"),
+    [
+        (("03/04/2026", "05/06/2026"), "ambiguous: 03/04/2026"),
+        (("$5.00", "€7.00"), "mixes $ and €"),
+        (("1", "2", "3", "about 4"), "because of “about 4”"),
+        (("13/01/2026", "01/13/2026"), "no one spelling"),
+    ],
+)
+def test_what_could_change_a_result_is_a_warning(read, cells, warning):
+    [said] = column(read, *cells)[1]["warnings"]
+    assert warning in said
+
+
+def test_one_column_settles_the_date_order_of_another(read):
+    found = read("a,b\n25/04/2026,03/04/2026\n")
+    assert (found["rows"][0][1], found["warnings"]) == (date(2026, 4, 3), [])
+
+
+def test_a_totals_row_that_disagrees_is_a_warning(read):
+    [warning] = read(CLEAN + "Total,,999\n")["warnings"]
+    assert "gives 999 for amount, but the rows add up to 300.25" in warning
+
+
+def test_a_vendor_called_total_is_data(read):
+    assert len(read(CLEAN + "Total,2026-05-01,10.00\n")["rows"]) == 3
+
+
+def test_odd_headers_become_usable_names(read):
+    found = read("region,2025,2025,,Region\n#1,1,2,3,x\n")
+    assert found["columns"] == ["region", "2025", "2025_2", "column_4", "Region_2"]
+    assert found["rows"] == [("#1", 1, 2, 3, "x")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", b"", "empty"),
+        ("a.csv", b"\n , \n", "empty"),
+        ("a.csv", b"PK\x03\x04rest", "workbook"),
+        ("a.csv", bytes(range(256)), "not text"),
+        ("a.png", b"a,b\n1,2", ".png files are not supported"),
+        ("a.csv", b"a,b\n1,2\n3,4\n5,6,7\n", "Line 4 has 3 cells"),
+        ("a.csv", b'a,b\n1,"open\n3,4\n', "line 2 has a quotation mark"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_the_cause(read, name, content, cause):
+    with pytest.raises(Fault, match=cause):
+        read(content, name)
+
+
+def test_table_names():
+    assert [table_name(each) for each in ("Vendor Spend", "2026 Q3", "!")] == [
+        "vendor_spend",
+        "t_2026_q3",
+        "data",
+    ]
+
+
+@given(st.lists(st.sampled_from(["a", "A", "a_2", "a_3", "b"])))
+def test_names_come_out_distinct(names):
+    assert len({name.casefold() for name in distinct_names(names)}) == len(names)
+
+
+_words = st.text('abé ,;"|\n', max_size=8).map(lambda text: f"x{text}y")
+_rows = st.tuples(
+    _words,
+    st.integers(-999, 10**9),
+    st.decimals(-9999, 9999, places=2),
+    st.dates(date(1990, 1, 1), date(2060, 1, 1)),
+)
+
+
+@settings(max_examples=25)
+@given(
+    rows=st.lists(_rows, min_size=1, max_size=6),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    mark=st.sampled_from(".,"),
+)
+def test_a_random_table_in_a_random_dialect_reads_back_equal(
+    read, rows, separator, encoding, ending, mark
+):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator=ending)
+    writer.writerow(["name", "count", "amount", "day"])
+    writer.writerows(
+        (name, n, str(amount).replace(".", mark), day) for name, n, amount, day in rows
+    )
+    assert read(text.getvalue().encode(encoding))["rows"] == rows
