@@ -27,7 +27,7 @@ def run_changed(run_id: UUID) -> None:
 
 
 def text_so_far(run_id: UUID, step_id: str, text: str) -> None:
-    """Each push holds the whole text, so a page that missed one loses nothing."""
+    """Each push holds the whole text, so a page that missed one is whole again at the next."""
     _send(run_group(run_id), {"type": "text.grew", "step": step_id, "text": text[-_STREAM_TAIL:]})
 
 

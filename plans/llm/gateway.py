@@ -24,6 +24,8 @@ CHARACTERS_PER_TOKEN = 4
 # No tokeniser averages this many, so a reply past it comes from a server that ignores the cap.
 _MOST_CHARACTERS_PER_TOKEN = 12
 _POLL_SECONDS = 0.05
+# While a model pauses, its text is repeated for the sake of pages that were opened since.
+_REPEAT_SECONDS = 1
 
 
 def complete(
@@ -33,7 +35,7 @@ def complete(
     stop: threading.Event | None = None,
     wait_seconds: float | None = None,
 ) -> Reply:
-    """`on_text` gets the text so far, whenever it has grown. Raises `Fault` or `Interrupted`."""
+    """`on_text` gets the text so far, as it grows. Raises `Fault` or `Interrupted`."""
     _check_fit(endpoint, request)
     call = _Call(endpoint, request, wait_seconds or settings.PLANROOM_MODEL_WAIT_SECONDS)
     return asyncio.run(call.supervise(on_text, stop or threading.Event()))
@@ -65,14 +67,16 @@ class _Call:
         async with _client(self.endpoint) as client:
             work = asyncio.create_task(self._converse(client))
             started = heard = time.monotonic()
-            progress = 0
+            progress, told = 0, 0.0
             try:
                 while not (await asyncio.wait([work], timeout=_POLL_SECONDS))[0]:
                     now = time.monotonic()
                     if stop.is_set():
                         raise Interrupted
                     if self.assembly.progress != progress:
-                        heard, progress = now, self.assembly.progress
+                        heard, progress, told = now, self.assembly.progress, 0.0
+                    if progress and now - told > _REPEAT_SECONDS:
+                        told = now
                         on_text(self.assembly.text)
                     earned = progress / CHARACTERS_PER_TOKEN * settings.PLANROOM_MODEL_TOKEN_SECONDS
                     if now > min(heard, started + earned) + self.wait_seconds:

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from plans.language.document import Document, Step
@@ -27,7 +27,9 @@ def find_json(text: str, max_depth: int = 32) -> Json:
     raise BadJson("it is not a JSON object")
 
 
-def read_plan(value: Json, tools: Mapping[str, ToolSpec]) -> JsonObject:
+def read_plan(
+    value: Json, tools: Mapping[str, ToolSpec], table_names: Collection[str] = ()
+) -> JsonObject:
     """A plan document from a planner's JSON. What cannot be mended is left for validation."""
     if (
         isinstance(value, dict)
@@ -40,10 +42,14 @@ def read_plan(value: Json, tools: Mapping[str, ToolSpec]) -> JsonObject:
     plan = {key: item for key, item in plan.items() if key in Document.model_fields and item}
     if isinstance(plan.get("assumptions"), str):
         plan["assumptions"] = [plan["assumptions"]]
-    return plan | {"steps": _read_steps(steps, tools) if isinstance(steps, list) else steps}
+    if not isinstance(steps, list):
+        return plan | {"steps": steps}
+    return plan | {"steps": _read_steps(steps, tools, table_names)}
 
 
-def _read_steps(raw_steps: list[Json], tools: Mapping[str, ToolSpec]) -> list[Json]:
+def _read_steps(
+    raw_steps: list[Json], tools: Mapping[str, ToolSpec], table_names: Collection[str]
+) -> list[Json]:
     steps: list[JsonObject] = []
     renamed: dict[str, str] = {}
     for number, raw in enumerate(raw_steps, start=1):
@@ -58,10 +64,13 @@ def _read_steps(raw_steps: list[Json], tools: Mapping[str, ToolSpec]) -> list[Js
         if "kind" not in step and "tool" not in step and "description" in step:
             _task_to_agent_step(step, tools, [earlier["id"] for earlier in steps])
         steps.append(_mend(step, tools))
+    # Small models list the tables that a step reads among the steps that it needs.
+    not_steps = set(table_names) - set(renamed)
     for step in steps:
-        if "needs" in step:
-            needs = step["needs"] if isinstance(step["needs"], list) else [step["needs"]]
-            step["needs"] = [renamed.get(to_text(each), to_text(each)) for each in needs]
+        given = step.pop("needs", [])
+        names = map(to_text, given if isinstance(given, list) else [given])
+        if needs := [renamed.get(name, name) for name in names if name not in not_steps]:
+            step["needs"] = needs
     return steps
 
 
@@ -98,7 +107,7 @@ def _mend(step: JsonObject, tools: Mapping[str, ToolSpec]) -> JsonObject:
         with suppress(BadJson):
             step["arguments"] = loads(step["arguments"], 28)
     if isinstance(step.get("arguments"), dict):
-        step["arguments"] = {k: v for k, v in step["arguments"].items() if v is not None}
+        step["arguments"] = {k: v for k, v in step["arguments"].items() if v not in (None, {})}
     if isinstance(step.get("outputs"), dict):
         outputs = step["outputs"].items()
         step["outputs"] = {k: {"type": v} if isinstance(v, str) else v for k, v in outputs}

@@ -75,13 +75,12 @@ class Planner:
 
     def _read(self, reply: Reply) -> tuple[JsonObject | None, list[str]]:
         try:
-            document = read_plan(
-                find_json(reply.message.text, self.max_depth), self.situation.tools
-            )
+            given = find_json(reply.message.text, self.max_depth)
         except BadJson as error:
             if reply.truncated:
                 return None, ["The reply was cut off at the length limit. Write a shorter plan."]
             return None, [f"The reply is not one JSON object: {error}."]
+        document = read_plan(given, self.situation.tools, [t.name for t in self.situation.tables])
         return document, [str(problem) for problem in errors(self.validate(document))]
 
     def _nothing_usable(self, reply: Reply) -> JsonObject:

@@ -12,7 +12,8 @@ let newest = 0;
 
 const numberIn = (html) => Number(html.match(/^\s*<\w+ id="run(?:-header)?" data-seen="(\d+)"/)?.[1] ?? 0);
 const shown = () => Number(document.getElementById("run-header").dataset.seen);
-const isEditing = () => live.querySelector("[data-editor]") !== null;
+// Replacing the page would discard an open editor, or orphan a request that awaits its reply.
+const isBusy = () => live.querySelector("[data-editor], .htmx-request") !== null;
 
 htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 3000);
 
@@ -28,7 +29,7 @@ live.addEventListener("htmx:wsBeforeMessage", (event) => {
   const stream = message.match(/^<div id="(stream-\w*)"/)?.[1];
   const number = numberIn(message);
   newest = Math.max(newest, number);
-  const wanted = stream ? document.getElementById(stream) : number > shown() && !isEditing();
+  const wanted = stream ? document.getElementById(stream) : number > shown() && !isBusy();
   if (!wanted) event.preventDefault();
 });
 
@@ -37,9 +38,9 @@ live.addEventListener("htmx:beforeSwap", ({ detail }) => {
   if (number && number < shown()) detail.shouldSwap = false;
 });
 
-// Updates that were held back while an editor was open.
-live.addEventListener("htmx:afterSettle", () => {
-  if (newest > shown() && !isEditing()) refresh();
+// Updates that were held back meanwhile.
+live.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful || detail.elt !== live) setTimeout(() => newest > shown() && !isBusy() && refresh());
 });
 
 live.addEventListener("toggle", ({ target }) => {
@@ -59,5 +60,5 @@ setInterval(() => {
     offline.hidden = false;
     socket?.reconnect();
   }
-  if (!offline.hidden && !isEditing()) refresh();
+  if (!offline.hidden && !isBusy()) refresh();
 }, 3000);

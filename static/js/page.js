@@ -5,7 +5,8 @@ import { csrfToken } from "./csrf.js";
 
 document.addEventListener("htmx:configRequest", (event) => {
   event.detail.headers["X-CSRFToken"] = csrfToken();
-  if (event.detail.verb !== "get") hideError();
+  // A new attempt clears the last one's error. An autosave or a refresh does not.
+  if (["click", "submit", "change"].includes(event.detail.triggeringEvent?.type)) hideError();
 });
 
 // A form that comes back with its errors is swapped in. Any other failure changes nothing.

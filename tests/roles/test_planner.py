@@ -76,6 +76,12 @@ def test_a_reply_is_read_leniently(api, models, reply):
     assert len(models.requests) == 1
 
 
+def test_a_table_named_in_needs_is_no_error(api, models, sales):
+    reply = {"steps": [sql("top", TOP_SELLER, {"tables": {}}, needs=["sales"])]}
+    run = planned(api, models, reply, files=[sales])
+    assert run["plan"]["document"] == {"steps": [sql("top", TOP_SELLER)]}
+
+
 def test_a_list_of_tasks_with_integer_ids_becomes_a_plan(api, models):
     tasks = [
         {"id": 1, "description": "Work out six times seven.", "tool_required": "calculator"},

@@ -72,4 +72,8 @@ class LiveServer:
         return [sys.executable, str(ROOT / "manage.py"), *arguments]
 
     def _environment(self):
-        return without_product_variables() | self.variables
+        return (
+            without_product_variables()
+            | {"DJANGO_SETTINGS_MODULE": "agentsite.settings"}
+            | self.variables
+        )

@@ -1,0 +1,54 @@
+import re
+import stat
+
+import httpx2
+import pytest
+from django.core.management import call_command
+
+from tests.support.live_server import ROOT
+
+
+def test_a_first_start_needs_nothing_and_keeps_its_secret_key(server):
+    assert httpx2.get(f"{server.url}/healthz").json() == {"status": "ok"}
+    assert httpx2.get(server.setup_link).status_code == 200
+    assert "urlpatterns" not in httpx2.get(f"{server.url}/nothing").text
+    key_file = server.folder / "data" / "secret_key"
+    key = key_file.read_text()
+    assert (len(key) >= 50, stat.S_IMODE(key_file.stat().st_mode)) == (True, 0o600)
+    taken = server.manage("serve", "--port", str(server.port), "--no-browser")
+    assert (taken.returncode, "Try another --port" in taken.stderr, taken.stdout) == (1, True, "")
+    assert server.stop() == 0
+    server.start()
+    assert key_file.read_text() == key
+
+
+def test_create_token_prints_only_a_token_that_works(make_server):
+    server = make_server()
+    assert re.fullmatch(r"\S+\n", server.manage("create_token", "ada", "--admin").stdout)
+    assert "valid username" in server.manage("create_token", "a b").stderr
+    assert server.start().api.get("/runs").code == 200
+    assert server.token.encode() not in b"".join(
+        path.read_bytes() for path in server.folder.glob("data/*.sqlite3*")
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("PLANROOM_LEASE_SECONDS", "soon"), ("EMAIL_URL", "localhost:25")]
+)
+def test_a_bad_setting_is_named(make_server, name, value):
+    result = make_server(**{name: value}).manage("create_token", "ada")
+    assert (result.returncode, result.stderr.startswith(f"{name} must")) == (1, True)
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "--check", "--dry-run")
+
+
+def test_the_settings_page_of_the_docs_lists_exactly_the_variables_that_are_read():
+    source = "".join(
+        (ROOT / "agentsite" / name).read_text() for name in ("settings.py", "environment.py")
+    )
+    read = set(re.findall(r'(?:env\.\w+|environ\.get)\(\s*"([A-Z_]+)"', source))
+    assert read == set(
+        re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs" / "settings.md").read_text(), re.MULTILINE)
+    )

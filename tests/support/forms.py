@@ -1,0 +1,36 @@
+"""Reading a form out of a page, as a browser would submit it."""
+
+import json
+from html.parser import HTMLParser
+
+
+class HtmlForm(HTMLParser):
+    def __init__(self, response):
+        super().__init__()
+        self.action, self.fields, self._open = None, {}, None
+        self.feed(response.content.decode())
+
+    def submit(self, client, **changes):
+        return client.post(self.action, self.fields | changes)
+
+    def handle_starttag(self, tag, attrs):
+        attrs = dict(attrs)
+        name = attrs.get("name")
+        if tag == "form":
+            self.action = attrs["hx-post"]
+            self.fields |= json.loads(attrs.get("hx-vals", "{}"))
+        elif tag == "input" and attrs["type"] == "checkbox":
+            self.fields.setdefault(name, []).extend([attrs["value"]] if "checked" in attrs else [])
+        elif tag == "input":
+            self.fields[name] = attrs.get("value", "")
+        elif tag in ("textarea", "select"):
+            self._open = (tag, name)
+        elif tag == "option" and ("selected" in attrs or self._open[1] not in self.fields):
+            self.fields[self._open[1]] = attrs["value"]
+
+    def handle_data(self, data):
+        if self._open and self._open[0] == "textarea":
+            self.fields[self._open[1]] = data.removeprefix("\n").replace("\n", "\r\n")
+
+    def handle_endtag(self, tag):
+        self._open = None if tag in ("textarea", "select") else self._open

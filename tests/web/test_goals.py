@@ -1,0 +1,68 @@
+import uuid
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from plans.models import Goal, Run
+from tests.support.engine import run_plan, work
+from tests.support.model_server import fails, says
+from tests.support.plans import SALES, calc
+
+
+@pytest.fixture
+def url():
+    return f"/goals/{uuid.uuid4()}"
+
+
+def test_a_draft_saves_calls_no_model_and_is_listed(page, url, models):
+    page.post(f"{url}/save", {"text": "Half a thou", "tools": ["calculator"]})
+    work()
+    assert (Run.objects.count(), models.requests, Goal.objects.get().tools) == (
+        0,
+        [],
+        ["calculator"],
+    )
+    assert url.encode() in page.get("/").content
+    assert b"Half a thou</textarea>" in page.get(url).content
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [(" ", "empty"), ("x" * 20_001, "limit is 20,000")], ids=["empty", "long"]
+)
+def test_a_refused_goal_is_kept_as_a_draft(page, url, models, text, cause):
+    assert cause in page.post(f"{url}/start", {"text": text}).json()["detail"]
+    assert (Goal.objects.get().text, Run.objects.count()) == (text, 0)
+
+
+def test_a_bad_file_does_not_lose_the_good_one_beside_it(page, url):
+    files = [SimpleUploadedFile("bad.csv", b""), SimpleUploadedFile("sales.csv", SALES.encode())]
+    assert b"bad.csv could not be read" in page.post(f"{url}/files", {"file": files}).content
+    assert [file.name for file in Goal.objects.get().files.all()] == ["sales.csv"]
+
+
+def test_a_second_click_starts_no_second_run(page, url, models):
+    first, second = (
+        page.post(f"{url}/start", {"text": "Go", "tools": ["calculator"]}) for _ in range(2)
+    )
+    assert first["HX-Redirect"] == second["HX-Redirect"] == Run.objects.get().get_absolute_url()
+    assert Run.objects.get().tools == ["calculator"]
+
+
+def test_try_again_starts_a_new_run_of_the_same_goal(page, api, models, sales):
+    models.script("strong", fails(429, type="insufficient_quota"), says({"steps": [calc("a")]}))
+    failed = api.start(files=[sales])
+    work()
+    assert b"Add credit" in page.get(f"/runs/{failed['id']}").content
+    again = api.get(page.post(f"/runs/{failed['id']}/again")["HX-Redirect"])
+    work()
+    assert (api.reload(again)["status"], again["files"], Goal.objects.count()) == (
+        "review",
+        [sales],
+        1,
+    )
+
+
+def test_running_again_keeps_the_plan_but_asks_for_approval(page, api):
+    first = run_plan(api, calc("a"))
+    again = api.get(page.post(f"/runs/{first['id']}/again")["HX-Redirect"])
+    assert (again["status"], again["plan"]["document"]) == ("review", first["plan"]["document"])

@@ -1,0 +1,90 @@
+from contextlib import closing
+
+import pytest
+
+from plans.engine.endpoints import endpoint_for
+from plans.models import Call, Provider
+from tests.support.engine import approve, settle
+from tests.support.model_server import ModelServer, fails, says
+from tests.support.plans import agent
+
+
+def add_provider(page, url, name="Mine", key="sk-stored-secret"):
+    page.post("/settings/providers/new", {"name": name, "base_url": url, "api_key": key})
+    return Provider.objects.get(name=name)
+
+
+def choose(page, role, provider, model, **extra):
+    return page.post(
+        f"/settings/roles/{role}",
+        {f"{role}-provider": provider.pk, f"{role}-model": model, **extra},
+    )
+
+
+def test_each_key_is_stored_encrypted_and_goes_only_to_its_own_provider(
+    admin_page, api, model_server
+):
+    with closing(ModelServer()) as other:
+        choose(admin_page, "planner", add_provider(admin_page, model_server.url), "strong")
+        choose(
+            admin_page,
+            "executor",
+            add_provider(admin_page, other.url, "Other", "sk-other-secret"),
+            "cheap",
+        )
+        model_server.script("strong", says({"steps": [agent("a")], "answer": "{{ a.text }}"}))
+        other.script("cheap", says("Hello"))
+        assert approve(api, settle(api, api.start()))["answer"] == "Hello"
+    assert [each.headers["Authorization"] for each in model_server.requests + other.requests] == [
+        "Bearer sk-stored-secret",
+        "Bearer sk-other-secret",
+    ]
+    pages = [
+        admin_page.get(url).content
+        for url in ("/settings", f"/settings/providers/{Provider.objects.first().pk}")
+    ]
+    assert "-secret" not in str([*Provider.objects.values(), *Call.objects.values(), *pages])
+
+
+def test_a_stored_key_does_not_follow_a_changed_url(admin_page, model_server):
+    provider = add_provider(admin_page, model_server.url)
+    url = f"/settings/providers/{provider.pk}"
+    moved = admin_page.post(url, {"name": "Mine", "base_url": "http://127.0.0.1:1/v1"})
+    assert b"Enter the key again" in moved.content
+    admin_page.post(url, {"name": "Renamed", "base_url": model_server.url})
+    assert Provider.objects.get(name="Renamed").encrypted_key == provider.encrypted_key
+
+
+@pytest.mark.parametrize(
+    ("reply", "news"),
+    [(says("OK"), b"Connected: m answered"), (fails(401), b"refused the API key")],
+)
+def test_the_connection_can_be_tested(admin_page, model_server, reply, news):
+    model_server.script("m", reply)
+    assert (
+        news
+        in choose(
+            admin_page, "planner", add_provider(admin_page, model_server.url), "m", test="1"
+        ).content
+    )
+
+
+def test_one_model_can_play_both_roles(admin_page, model_server):
+    choose(admin_page, "planner", add_provider(admin_page, model_server.url), "m")
+    assert endpoint_for("executor") == endpoint_for("planner")
+
+
+def test_the_environment_wins_over_the_page(admin_page, model_server, settings):
+    choose(admin_page, "planner", add_provider(admin_page, "http://127.0.0.1:1/v1"), "stored")
+    settings.OPENAI_BASE_URL, settings.PLANROOM_PLANNER_MODEL = model_server.url, "fixed"
+    endpoint = endpoint_for("planner")
+    assert (endpoint.base_url, endpoint.model, endpoint.api_key) == (model_server.url, "fixed", "")
+    assert b"Set by PLANROOM_PLANNER_MODEL" in admin_page.get("/settings").content
+
+
+def test_an_openai_key_alone_is_a_whole_setup(db, settings):
+    settings.OPENAI_API_KEY = "sk-anything"
+    assert (endpoint_for("planner").model, endpoint_for("executor").model) == (
+        "gpt-6.2-sol",
+        "gpt-6-luna",
+    )
