@@ -1,7 +1,6 @@
 from typing import Annotated
 
 from ninja import File, Query, Router, Status, UploadedFile
-from ninja.responses import codes_4xx
 
 from plans.actions import decisions, files, runs
 from plans.actions.lookup import find_run
@@ -19,7 +18,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 def _replies(schema: type, status: int = 200) -> dict[object, type]:
-    return {status: schema, codes_4xx: schemas.Refused}
+    return {status: schema, frozenset({401, 404, 409, 422}): schemas.Refused}
 
 
 @router.post("/files", response=_replies(schemas.FileOut, 201), tags=["Files"])
