@@ -32,12 +32,12 @@ if _database.get("ENGINE", "").endswith("sqlite3"):
     # Taking the write lock at BEGIN makes writers queue instead of failing halfway.
     _database["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
+        "timeout": env.seconds("PLANROOM_DATABASE_SECONDS", 20),
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 DATABASES = {"default": _database}
 
-# Mail and models
+# Mail, models and tools
 
 EMAIL_URL = env.url("EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
 DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "planroom@localhost")
@@ -48,6 +48,7 @@ PLANROOM_EXECUTOR_MODEL = env.text("PLANROOM_EXECUTOR_MODEL")
 PLANROOM_MODEL_PROTOCOL = env.choice("PLANROOM_MODEL_PROTOCOL", "responses", "chat")
 PLANROOM_CONTEXT_TOKENS = env.whole("PLANROOM_CONTEXT_TOKENS", 0) or None
 PLANROOM_TEMPERATURE = env.between("PLANROOM_TEMPERATURE", 0, 2)
+PLANROOM_TOOLS = env.text("PLANROOM_TOOLS").replace(",", " ").split()
 PLANROOM_MCP_CONFIG = env.text("PLANROOM_MCP_CONFIG")
 
 # Time
@@ -59,6 +60,7 @@ PLANROOM_MODEL_WAIT_SECONDS = env.seconds("PLANROOM_MODEL_WAIT_SECONDS", 600)
 PLANROOM_MODEL_TOKEN_SECONDS = env.seconds("PLANROOM_MODEL_TOKEN_SECONDS", 2)
 PLANROOM_SQL_SECONDS = env.seconds("PLANROOM_SQL_SECONDS", 30)
 PLANROOM_FILE_SECONDS = env.seconds("PLANROOM_FILE_SECONDS", 300)
+PLANROOM_TOOL_SECONDS = env.seconds("PLANROOM_TOOL_SECONDS", 60)
 PLANROOM_EMAIL_SECONDS = env.seconds("PLANROOM_EMAIL_SECONDS", 60)
 
 # Limits
@@ -67,6 +69,7 @@ PLANROOM_MAX_GOAL_CHARACTERS = env.whole("PLANROOM_MAX_GOAL_CHARACTERS", 20_000)
 PLANROOM_MAX_PLANNER_STEPS = env.whole("PLANROOM_MAX_PLANNER_STEPS", 20)
 PLANROOM_MAX_STEPS = env.whole("PLANROOM_MAX_STEPS", 200)
 PLANROOM_MAX_AGENT_TURNS = env.whole("PLANROOM_MAX_AGENT_TURNS", 12)
+PLANROOM_MAX_REPLANS = env.whole("PLANROOM_MAX_REPLANS", 3)
 PLANROOM_MAX_REPLY_TOKENS = env.whole("PLANROOM_MAX_REPLY_TOKENS", 8192)
 PLANROOM_MAX_PARALLEL_STEPS = env.whole("PLANROOM_MAX_PARALLEL_STEPS", 8)
 PLANROOM_MAX_UPLOAD_BYTES = env.whole("PLANROOM_MAX_UPLOAD_BYTES", 100 * MEGABYTE)
@@ -150,6 +153,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "plans.web.views.inbox.waiting",
             ],
             "builtins": ["plans.web.filters", "django.contrib.humanize.templatetags.humanize"],
         },

@@ -33,6 +33,17 @@ class TooMany(Refusal):
     status = 429
 
 
+class Unavailable(Refusal):
+    status = 503
+
+    def __init__(self, cause: Exception) -> None:
+        reason = getattr(cause, "strerror", None) or cause
+        super().__init__(
+            f"Planroom cannot save just now ({reason}). The disk may be full, or the database"
+            " locked by another program. Nothing is lost: try again once that is mended."
+        )
+
+
 class Outlook(StrEnum):
     """What a fault says about trying again."""
 

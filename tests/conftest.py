@@ -7,6 +7,7 @@ from hypothesis import settings as hypothesis_settings
 from plans.actions.accounts import create_token
 from plans.engine import workers as engine_workers
 from plans.models import User
+from tests.support import team_tools as team_tools_module
 from tests.support.api import LocalApi
 from tests.support.live_server import LiveServer
 from tests.support.mail_server import MailServer
@@ -62,6 +63,14 @@ def smtp(settings):
     with closing(MailServer()) as server:
         settings.EMAIL_URL = server.url
         yield server
+
+
+@pytest.fixture
+def team_tools(settings):
+    """Installs the tools in `team_tools.py`, and gives that module with its records cleared."""
+    settings.PLANROOM_TOOLS = [team_tools_module.__name__]
+    team_tools_module.reset()
+    return team_tools_module
 
 
 @pytest.fixture

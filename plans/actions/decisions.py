@@ -4,7 +4,7 @@ from uuid import UUID
 
 from plans.actions.lookup import find_decision
 from plans.actions.text import checked_text
-from plans.engine import review, writes
+from plans.engine import review, verdicts, writes
 from plans.engine.decisions import require_open
 from plans.engine.endpoints import has_model
 from plans.engine.transitions import Actor
@@ -19,6 +19,7 @@ class Answer:
     action: str
     comment: str | None = None
     arguments: JsonObject | None = None
+    output: JsonObject | None = None
 
     def note(self) -> str:
         return checked_text(self.comment or "", "comment", required=False)
@@ -39,11 +40,19 @@ def answer_decision(actor: Actor, decision_id: UUID | str, answer: Answer) -> De
     return decision
 
 
-def _revise(decision: Decision, actor: Actor, answer: Answer) -> None:
+def _change_request(answer: Answer) -> str:
     comment = checked_text(answer.comment or "", "comment")
     if not has_model():
         raise Invalid("No planner model is set up, so the plan can only be edited by hand.")
-    review.revise(decision, actor, comment)
+    return comment
+
+
+def _own_verdict(decision: Decision, actor: Actor, answer: Answer) -> None:
+    verdicts.carry_out(decision, actor, answer.action)
+
+
+def _resolve(decision: Decision, actor: Actor, answer: Answer) -> None:
+    writes.resolve(decision, actor, answer.action, answer.output)
 
 
 Choice = tuple[Callable[[Decision, Actor, Answer], None], tuple[str, ...]]
@@ -51,15 +60,25 @@ Choice = tuple[Callable[[Decision, Actor, Answer], None], tuple[str, ...]]
 # For each kind of decision: its actions, what each does, and the fields that it takes.
 CHOICES: dict[str, dict[str, Choice]] = {
     Decision.Kind.PLAN: {
-        "approve": (lambda decision, actor, _: review.approve(decision, actor), ()),
-        "revise": (_revise, ("comment",)),
-        "reject": (lambda d, actor, answer: review.reject(d, actor, answer.note()), ("comment",)),
+        "approve": (lambda d, by, _: review.approve(d, by), ()),
+        "revise": (lambda d, by, said: review.revise(d, by, _change_request(said)), ("comment",)),
+        "reject": (lambda d, by, said: review.reject(d, by, said.note()), ("comment",)),
+    },
+    Decision.Kind.REPLAN: {
+        "approve": (lambda d, by, _: verdicts.approve(d, by), ()),
+        "revise": (lambda d, by, said: verdicts.revise(d, by, _change_request(said)), ("comment",)),
+        "reject": (lambda d, by, said: verdicts.reject(d, by, said.note()), ("comment",)),
+        "keep": (_own_verdict, ()),
+        "continue": (_own_verdict, ()),
+        "finish": (_own_verdict, ()),
     },
     Decision.Kind.CALL: {
-        "approve": (
-            lambda d, actor, answer: writes.approve(d, actor, answer.arguments),
-            ("arguments",),
-        ),
-        "reject": (lambda d, actor, answer: writes.reject(d, actor, answer.note()), ("comment",)),
+        "approve": (lambda d, by, said: writes.approve(d, by, said.arguments), ("arguments",)),
+        "reject": (lambda d, by, said: writes.reject(d, by, said.note()), ("comment",)),
+    },
+    Decision.Kind.OUTCOME: {
+        "done": (_resolve, ("output",)),
+        "retry": (_resolve, ()),
+        "skip": (_resolve, ()),
     },
 }

@@ -6,6 +6,7 @@ from typing import Any
 from csp.decorators import csp_update
 from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
@@ -16,7 +17,7 @@ from ninja.security import HttpBearer
 
 from plans.actions.accounts import user_with_token
 from plans.engine.transitions import Actor
-from plans.errors import Refusal, TooLarge
+from plans.errors import Refusal, TooLarge, Unavailable
 from plans.language.values import BadJson, JsonObject, dumps, loads
 from plans.language.wording import megabytes, shorten
 
@@ -69,6 +70,12 @@ def error_reply(request: HttpRequest, status: int, detail: str) -> HttpResponse:
 @api.exception_handler(Refusal)
 def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return error_reply(request, refusal.status, str(refusal))
+
+
+@api.exception_handler(OperationalError)
+@api.exception_handler(OSError)
+def _storage_failed(request: HttpRequest, error: Exception) -> HttpResponse:
+    return _refused(request, Unavailable(error))
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -77,6 +77,28 @@ def cancel_run(request: ApiRequest, run_id: str) -> JsonObject:
     return rendering.run_reply(request.auth.user, run_id)
 
 
+@router.post("/runs/{run_id}/pause", response=_replies(schemas.RunOut), tags=["Runs"])
+def pause_run(request: ApiRequest, run_id: str) -> JsonObject:
+    """Calls in flight finish, and nothing new starts."""
+    runs.pause_run(request.auth, run_id)
+    return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.post("/runs/{run_id}/resume", response=_replies(schemas.RunOut), tags=["Runs"])
+def resume_run(request: ApiRequest, run_id: str) -> JsonObject:
+    runs.resume_run(request.auth, run_id)
+    return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.post("/runs/{run_id}/replan", response=_replies(schemas.RunOut), tags=["Runs"])
+def request_replan(request: ApiRequest, run_id: str, body: schemas.ReplanRequest) -> JsonObject:
+    """Hold the run and ask for a new plan, which then waits for approval."""
+    runs.request_replan(
+        request.auth, run_id, comment=body.comment or "", goal=body.goal, file_ids=body.files or ()
+    )
+    return rendering.run_reply(request.auth.user, run_id)
+
+
 @router.get("/runs/{run_id}/events", response=_replies(schemas.EventPage), tags=["Runs"])
 def list_events(
     request: ApiRequest, run_id: str, after: Offset = 0, limit: Limit = 200

@@ -31,6 +31,13 @@ class DecisionAnswer(Body):
     action: str = Field(description="One of the decision's `actions`.")
     comment: str | None = None
     arguments: dict[str, Any] | None = Field(None, description="Replaces a call's arguments.")
+    output: dict[str, Any] | None = Field(None, description="The result of a write that is `done`.")
+
+
+class ReplanRequest(Body):
+    comment: str | None = None
+    goal: str | None = Field(None, description="Replaces the run's goal.")
+    files: list[str] | None = Field(None, description="Ids of files to add.")
 
 
 class Refused(BaseModel):

@@ -9,7 +9,7 @@ from plans.engine.leases import Lease
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.models import Job, Run, StepRun
-from plans.roles.finalizer import Finalizer, Outcome
+from plans.roles.finalizer import Finalizer
 from plans.roles.moves import Finish
 
 
@@ -33,28 +33,16 @@ def _succeed(change: Transition, answer: str) -> None:
 
 
 def _finalizer(run: Run, use_model: bool) -> Finalizer:
-    plan = run.plan
-    assert plan
-    rows = {row.step_id: row for row in run.step_runs.filter(current=True)}
-    results = {
-        name: row.output for name, row in rows.items() if row.status == StepRun.Status.SUCCEEDED
-    }
-    built_on = {needed for step_id in results for needed in plan.graph[step_id]}
-    outcomes = [
-        Outcome(
-            step=step,
-            status=rows[step.id].status,
-            output=results.get(step.id),
-            reason=(rows[step.id].error or {}).get("message", ""),
-            is_last=step.id not in built_on,
-        )
-        for step in plan.parsed.steps
-    ]
+    assert run.plan
+    context = RunContext(run)
+    outcomes = context.outcomes()
+    results = {o.step.id: o.output or {} for o in outcomes if o.status == StepRun.Status.SUCCEEDED}
     return Finalizer(
         goal=run.goal_text,
-        template=plan.parsed.answer,
-        names=RunContext(run).names(plan, results),
+        template=run.plan.parsed.answer,
+        names=context.names(run.plan, results),
         outcomes=outcomes,
+        last_steps=results.keys() - {needed for each in results for needed in run.plan.graph[each]},
         has_model=use_model,
         max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
     )

@@ -1,4 +1,8 @@
-"""Making model and tool calls. Each is recorded before it is made, and its result after."""
+"""Making model and tool calls. Each is recorded before it is made, and its result after.
+
+A call's `slot` is its place in its job's conversation. A job that is taken over finds each slot
+either settled, and reuses it, or open, and makes the call.
+"""
 
 import logging
 from collections.abc import Callable
@@ -6,17 +10,19 @@ from functools import partial
 
 from django.conf import settings
 
-from plans.engine import push
+from plans.engine import gates, holds, push, writes
 from plans.engine.endpoints import require_endpoint
 from plans.engine.leases import Lease
-from plans.engine.transitions import transition
+from plans.engine.scheduling import advance
+from plans.engine.transitions import Transition, transition
 from plans.errors import Fault, Interrupted, Outlook
+from plans.language.document import Step
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, from_python, size_in_bytes
 from plans.language.wording import megabytes, shorten
 from plans.llm import gateway
 from plans.llm.types import Reply
-from plans.models import Call
+from plans.models import Call, Job
 from plans.roles.moves import AskModel, Finish, Role, ToolAnswer, UseTool
 from plans.tools.base import Tool, Workspace
 
@@ -31,24 +37,33 @@ _STATUS_AFTER = {
 
 
 def play(
-    lease: Lease, name: str, role: Role, use_tool: Callable[[UseTool], ToolAnswer] | None = None
+    lease: Lease, name: str, role: Role, use_tool: Callable[[UseTool, int], Call] | None = None
 ) -> Json:
     """Make the calls that `role` asks for, starting after the last one on record."""
-    history = _history(lease)
+    history = [_as_heard(call) for call in settled_calls(lease.job)]
     while True:
         match move := role(history):
             case Finish(result):
                 return result
             case AskModel():
-                history.append(call_model(lease, name, move))
+                history.append(_as_heard(call_model(lease, name, move, len(history))))
             case UseTool():
                 assert use_tool
-                history.append(use_tool(move))
+                history.append(_as_heard(use_tool(move, len(history))))
 
 
-def call_model(lease: Lease, role: str, move: AskModel) -> Reply:
+def settled_calls(job: Job) -> list[Call]:
+    by_slot: dict[int, Call] = {}
+    for call in job.calls.all():
+        if call.is_settled:
+            by_slot.setdefault(call.slot, call)
+    return [by_slot[slot] for slot in sorted(by_slot)]
+
+
+def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
     endpoint, job = require_endpoint(move.model), lease.job
     call = Call(
+        slot=slot,
         kind=Call.Kind.MODEL,
         name=endpoint.model[:200],
         role=role,
@@ -69,28 +84,38 @@ def call_model(lease: Lease, role: str, move: AskModel) -> Reply:
     _finish(lease, call)
     # The provider is answering again, so a later fault starts a fresh count.
     job.retries, job.throttled_since = 0, None
-    return reply
+    return call
 
 
-def call_tool(lease: Lease, tool: Tool, arguments: JsonObject, workspace: Workspace) -> JsonObject:
-    is_write = tool.spec.tool_class == ToolClass.WRITE
-    call = Call(kind=Call.Kind.TOOL, name=tool.name, is_write=is_write, request=arguments)
-    _begin(lease, call)
+def call_tool(
+    lease: Lease, step: Step, tool: Tool, arguments: JsonObject, workspace: Workspace, slot: int
+) -> Call:
+    """The settled call, which may have failed. Raises what a retry or a person has to settle."""
+    approval = gates.approval_of(lease.job, slot)
+    if approval:
+        arguments = approval.answer.get("arguments", approval.shown["arguments"])
+    call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
+    if tool.spec.tool_class == ToolClass.WRITE:
+        call.is_write, call.fingerprint = True, gates.fingerprint(tool, arguments)
+    _begin(lease, call, lambda change: gates.stops(change, call, step, tool, approval))
     try:
-        call.response = _run(tool, arguments, workspace, is_write)
+        call.response = _run(tool, call, workspace)
     except Fault as fault:
         _finish(lease, call, fault)
-        raise
-    _finish(lease, call)
-    return call.response
+        if not call.is_settled:
+            raise
+    else:
+        _finish(lease, call)
+    return call
 
 
-def record_refusal(lease: Lease, move: UseTool, why: Fault) -> None:
+def record_refusal(lease: Lease, move: UseTool, why: Fault, slot: int) -> Call:
     """An agent asked for a call that was not made. The trace shows that it asked."""
     name = move.name.replace("\0", "")[:200]
-    call = Call(kind=Call.Kind.TOOL, name=name, request=move.arguments)
+    call = Call(slot=slot, kind=Call.Kind.TOOL, name=name, request=move.arguments)
     call.status, call.error = Call.Status.FAILED, why.as_json()
     _begin(lease, call)
+    return call
 
 
 def require_within_limit(output: JsonObject) -> int:
@@ -101,49 +126,70 @@ def require_within_limit(output: JsonObject) -> int:
     return size
 
 
-def _run(tool: Tool, arguments: JsonObject, workspace: Workspace, is_write: bool) -> JsonObject:
+def _run(tool: Tool, call: Call, workspace: Workspace) -> JsonObject:
     try:
-        result = from_python(tool.run(arguments, workspace))
-    except (Fault, Interrupted):
+        result = from_python(tool.run(call.request, workspace))
+    except Interrupted:
+        raise
+    except Fault as fault:
+        # Whatever a tool says, a write is never made again without a person.
+        if call.is_write and fault.outlook != Outlook.FINAL:
+            fault.outlook = Outlook.UNKNOWN
         raise
     except Exception as error:
         logger.exception("The tool %s raised", tool.name)
+        passing = (
+            Outlook.PASSING if isinstance(error, ConnectionError | TimeoutError) else Outlook.FINAL
+        )
         message = f"{tool.name} raised {type(error).__name__}: {shorten(str(error), 300)}"
-        raise Fault("tool_error", message, Outlook.UNKNOWN if is_write else Outlook.FINAL) from None
-    if not is_write:
+        raise Fault("tool_error", message, Outlook.UNKNOWN if call.is_write else passing) from None
+    if not call.is_write:
         require_within_limit(result)
     return result
 
 
-def _history(lease: Lease) -> list[Reply | ToolAnswer]:
-    history: list[Reply | ToolAnswer] = []
-    settled = (Call.Status.SUCCEEDED, Call.Status.FAILED)
-    for call in lease.job.calls.filter(status__in=settled).defer("request"):
-        if call.kind == Call.Kind.TOOL:
-            history.append(
-                ToolAnswer({"error": call.error["message"]} if call.error else call.response)
-            )
-        elif call.status == Call.Status.SUCCEEDED:
-            history.append(Reply.model_validate(call.response))
-    return history
+def _as_heard(call: Call) -> Reply | ToolAnswer:
+    if call.kind == Call.Kind.MODEL:
+        return Reply.model_validate(call.response)
+    if call.went_through:
+        return ToolAnswer(call.response, call.request)
+    skipped = "It is unknown whether this happened. A person chose not to try it again."
+    return ToolAnswer(
+        {"error": skipped if call.resolution else call.error["message"]}, call.request
+    )
 
 
-def _begin(lease: Lease, call: Call) -> None:
+def _begin(lease: Lease, call: Call, stops: Callable[[Transition], bool] = lambda _: False) -> None:
+    """Commit the intent, if this worker still holds the job and nothing holds the run."""
     if lease.stop.is_set():
         raise Interrupted
     job = lease.job
     with lease.transition() as change:
         call.run, call.job, call.step_run = change.run, job, job.step_run
-        call.finished_at = change.now if call.error else None
-        call.save()
-        event = "call.refused" if call.error else "call.started"
-        change.record(event, job.step_id, call=call.pk, kind=call.kind, name=call.name)
+        if not holds.may_work(change.run, job):
+            holds.park(change, job)
+        elif not stops(change):
+            call.started_at, call.finished_at = change.now, change.now if call.error else None
+            call.save()
+            event = "call.refused" if call.error else "call.started"
+            change.record(event, job.step_id, call=call.pk, kind=call.kind, name=call.name)
+            return
+        advance(change)
+    raise holds.Parked
 
 
 def _finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
     """A write's result is kept even if it comes late: it is a fact, whoever holds the job now."""
-    with transition(call.run_id) if call.is_write else lease.transition() as change:
-        call.status = _STATUS_AFTER[fault.outlook] if fault else Call.Status.SUCCEEDED
-        call.error, call.finished_at = fault.as_json() if fault else None, change.now
-        call.save()
-        change.record("call.finished", lease.job.step_id, call=call.pk, status=call.status)
+    call.status = _STATUS_AFTER[fault.outlook] if fault else Call.Status.SUCCEEDED
+    call.error = fault.as_json() if fault else None
+    results = [] if fault else ["response", "input_tokens", "cached_tokens", "output_tokens"]
+
+    def commit() -> None:
+        with transition(call.run_id) if call.is_write else lease.transition() as change:
+            call.finished_at = change.now
+            call.save(update_fields=["status", "error", "finished_at", *results])
+            change.record("call.finished", call.step_id, call=call.pk, status=call.status)
+            if call.is_write:
+                writes.note_late_result(change, call)
+
+    lease.patiently(commit)

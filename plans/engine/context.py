@@ -1,7 +1,7 @@
 """What the layers below the models are told about a run: its tools, tables and values."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 
@@ -9,14 +9,22 @@ from django.conf import settings
 from django.utils import timezone
 
 from plans.engine.endpoints import has_model
+from plans.language.continuity import lock_problems
+from plans.language.document import read_document
 from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
-from plans.models import Plan, Run, StepRun, Upload, User
-from plans.roles.briefing import Situation
+from plans.models import Decision, Plan, Run, StepRun, Upload, User
+from plans.roles.briefing import Outcome, Situation
+from plans.roles.drafting import Drafting
 from plans.tables.schema import AttachedTable, Table, distinct_names
 from plans.tools.base import Tool, Workspace
 from plans.tools.registry import available_tools
+
+_LOCKS: dict[str, str] = {
+    StepRun.Status.SUCCEEDED: "has already succeeded",
+    StepRun.Status.RUNNING: "is still running",
+}
 
 
 def constants_for(user: User) -> JsonObject:
@@ -81,7 +89,46 @@ class RunContext:
             max_depth=settings.PLANROOM_MAX_DEPTH,
             written_by_model=by_model,
         )
-        return validate(document, setting)
+        analysis = validate(document, setting)
+        if not (self.run.started_at and self.run.plan):
+            return analysis
+        locked, revised = self.locked_steps(), read_document(document, setting.max_steps)[0]
+        # Nothing could be done about a finished step whose tool has since been removed.
+        problems = [p for p in analysis.problems if p.step not in locked or p.field == "id"]
+        problems += lock_problems(self.run.plan.parsed, revised, self.run.inputs, locked)
+        return replace(analysis, problems=problems)
+
+    def drafting(self, source: Plan.Source) -> Drafting:
+        return Drafting(
+            situation=self.situation(),
+            validate=lambda document: self.analyse(document, source).problems,
+            max_steps=self.planner_step_limit,
+            max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
+            max_depth=settings.PLANROOM_MAX_DEPTH,
+        )
+
+    def locked_steps(self) -> dict[str, str]:
+        """The steps that a new revision may not change, each with the reason."""
+        rows = self.run.step_runs.filter(current=True, status__in=_LOCKS)
+        locked = {
+            step_id: _LOCKS[status] for step_id, status in rows.values_list("step_id", "status")
+        }
+        in_doubt = self.run.decisions.open().filter(kind=Decision.Kind.OUTCOME)
+        return locked | {each.shown["step"]: "has a write in doubt" for each in in_doubt}
+
+    def pins(self) -> JsonObject:
+        return {name: tool.pin for name, tool in self.tools.items()}
+
+    def outcomes(self) -> list[Outcome]:
+        assert self.run.plan
+        rows = {row.step_id: row for row in self.run.step_runs.filter(current=True)}
+        outcomes = []
+        for step in self.run.plan.parsed.steps:
+            row, tool = rows[step.id], self.tools.get(step.tool)
+            caveat = tool.caveat(row.output) if tool and row.output else ""
+            reason = row.error["message"] if row.error else caveat
+            outcomes.append(Outcome(step, row.status, row.output, reason))
+        return outcomes
 
     @cached_property
     def planner_step_limit(self) -> int:

@@ -10,9 +10,17 @@ from plans.models import Decision, Job, Plan
 
 
 def open_decision(
-    change: Transition, kind: Decision.Kind, plan: Plan, job: Job | None = None, /, **shown: Json
+    change: Transition,
+    kind: Decision.Kind,
+    plan: Plan,
+    job: Job | None = None,
+    slot: int | None = None,
+    /,
+    **shown: Json,
 ) -> Decision:
-    decision = Decision.objects.create(run=change.run, kind=kind, plan=plan, job=job, shown=shown)
+    decision = Decision.objects.create(
+        run=change.run, kind=kind, plan=plan, job=job, slot=slot, shown=shown
+    )
     _record(change, "decision.opened", decision)
     return decision
 

@@ -2,16 +2,18 @@
 
 import logging
 import random
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from django.conf import settings
 from django.db import OperationalError
 
-from plans.engine import answer_job, plan_job, step_job, steps
-from plans.engine.leases import Lease, cut_off_calls
+from plans.engine import answer_job, gates, holds, plan_job, replan_job, step_job, steps
+from plans.engine.leases import Lease
+from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
-from plans.engine.writes import Parked
 from plans.errors import Fault, Interrupted, Outlook
 from plans.language.wording import count
 from plans.models import Job, StepRun
@@ -31,43 +33,57 @@ class Handler(Protocol):
 HANDLERS: dict[str, Handler] = {
     Job.Kind.PLAN: plan_job,
     Job.Kind.STEP: step_job,
+    Job.Kind.REPLAN: replan_job,
     Job.Kind.FINALIZE: answer_job,
 }
 
 
 def work_on(lease: Lease) -> None:
-    """A database error is let through: the lease then runs out, and the job is sent again."""
-    with suppress(Parked, Interrupted):
+    with suppress(holds.Parked, Interrupted):
         try:
             HANDLERS[lease.job.kind].work(lease)
-        except (Parked, OperationalError):
+        except holds.Parked:
             raise
-        except Interrupted:
-            _hand_back(lease)
+        except (Interrupted, OperationalError):
+            # The process or the database is stopping. That is not counted against the job.
+            _recover(lease, partial(_hand_back, delay=settings.PLANROOM_RETRY_SECONDS))
         except Fault as fault:
-            _recover(lease, fault)
+            _recover(lease, partial(_after_fault, fault=fault))
         except Exception:
             logger.exception("Job %s of run %s failed", lease.job.pk, lease.job.run_id)
-            _recover(lease, Fault("internal_error", "Planroom hit a bug. Its log has the details."))
+            bug = Fault("internal_error", "Planroom hit a bug. Its log has the details.")
+            _recover(lease, partial(_after_fault, fault=bug))
 
 
-def _hand_back(lease: Lease) -> None:
-    """The process is stopping. The next one can take the job at once, with no loss counted."""
-    with lease.transition() as change:
-        cut_off_calls(change, lease.job)
-        change.enqueue(lease.job, delay=0.001)
+def take_back(change: Transition, job: Job, then: Callable[[Transition, Job], None]) -> None:
+    """The job's worker has stopped short. A write in doubt comes before anything else."""
+    if not gates.park_if_in_doubt(change, job):
+        then(change, job)
+    advance(change)
 
 
-def _recover(lease: Lease, fault: Fault) -> None:
-    job = lease.job
-    with lease.transition() as change:
-        cut_off_calls(change, job)
-        if fault.outlook == Outlook.THROTTLED:
-            _wait_for_provider(change, job, fault)
-        elif fault.outlook == Outlook.PASSING and job.retries < RETRIES:
-            _retry(change, job, fault)
-        else:
-            HANDLERS[job.kind].give_up(change, job, fault)
+def _recover(lease: Lease, then: Callable[[Transition, Job], None]) -> None:
+    def commit() -> None:
+        with lease.transition() as change:
+            # From the rows, since a transition that was rolled back may have changed our copy.
+            job = Job.objects.select_related("step_run").get(pk=lease.job.pk)
+            job.retries, job.throttled_since = lease.job.retries, lease.job.throttled_since
+            take_back(change, job, then)
+
+    lease.patiently(commit)
+
+
+def _hand_back(change: Transition, job: Job, delay: float) -> None:
+    change.enqueue(job, delay)
+
+
+def _after_fault(change: Transition, job: Job, fault: Fault) -> None:
+    if fault.outlook == Outlook.THROTTLED:
+        _wait_for_provider(change, job, fault)
+    elif fault.outlook == Outlook.PASSING and job.retries < RETRIES:
+        _retry(change, job, fault)
+    else:
+        HANDLERS[job.kind].give_up(change, job, fault)
 
 
 def _retry(change: Transition, job: Job, fault: Fault) -> None:
@@ -85,13 +101,15 @@ def _retry(change: Transition, job: Job, fault: Fault) -> None:
 
 
 def _wait_for_provider(change: Transition, job: Job, fault: Fault) -> None:
-    """Being throttled is no fault of the step's, so it uses up no attempt."""
+    """Being throttled is no fault of the plan's, so it uses up no attempt and causes no replan."""
     job.throttled_since = job.throttled_since or change.now
     waited = (change.now - job.throttled_since).total_seconds()
     patience = settings.PLANROOM_THROTTLE_SECONDS
     if waited >= patience:
-        message = f"{fault.message} Planroom waited {patience:g} seconds. Try again later."
-        HANDLERS[job.kind].give_up(change, job, Fault(fault.code, message))
+        message = f"{fault.message} Planroom waited {patience:g} seconds. Resume to try again."
+        change.run.paused, change.run.error = True, Fault(fault.code, message).as_json()
+        change.record("run.paused", error=change.run.error)
+        holds.park(change, job)
         return
     own_wait = min(max(settings.PLANROOM_RETRY_SECONDS, waited), _LONGEST_OWN_WAIT)
     if job.step_run:

@@ -1,20 +1,26 @@
 """Claiming a job, keeping the claim alive, and acting only while it holds."""
 
+import logging
 import threading
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db import OperationalError
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine import steps
 from plans.engine.transitions import Transition, transition
 from plans.errors import Interrupted
-from plans.models import Call, Job, StepRun
+from plans.models import Job, StepRun
+
+logger = logging.getLogger(__name__)
+
+_DATABASE_RETRY_SECONDS = 1
 
 
 @dataclass(eq=False)
@@ -31,6 +37,16 @@ class Lease:
             if not Job.objects.filter(pk=self.job.pk, token=self.token).exists():
                 raise Interrupted
             yield change
+
+    def patiently(self, commit: Callable[[], None]) -> None:
+        """Hold on to a result through a locked database or a full disk, instead of losing it."""
+        while True:
+            try:
+                return commit()
+            except OperationalError as error:
+                logger.error("Job %s is waiting for the database: %s", self.job.pk, error)
+                if self.stop.wait(_DATABASE_RETRY_SECONDS):
+                    raise
 
 
 def claim(job_id: int) -> Lease | None:
@@ -60,13 +76,6 @@ def stop_the_lost(leases: Collection[Lease]) -> None:
     for lease in leases:
         if lease.token not in held:
             lease.stop.set()
-
-
-def cut_off_calls(change: Transition, job: Job) -> None:
-    """The job's worker is gone. A write that it had begun may or may not have happened."""
-    started = job.calls.filter(status=Call.Status.STARTED)
-    started.filter(is_write=True).update(status=Call.Status.UNKNOWN)
-    started.update(status=Call.Status.ABANDONED, finished_at=change.now)
 
 
 def _jobs_of(leases: Collection[Lease]) -> QuerySet[Job]:

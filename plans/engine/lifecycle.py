@@ -2,19 +2,22 @@
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q
 
 from plans.engine import decisions, revisions, steps
 from plans.engine.context import RunContext
 from plans.engine.transitions import Actor, Transition, transition
 from plans.errors import Conflict, TooMany
 from plans.language.values import JsonObject
-from plans.models import Attachment, Call, Job, Plan, Run, StepRun, Upload, User
+from plans.models import Attachment, Decision, Job, Plan, Run, StepRun, Upload, User
 
 
-def create_run(run: Run, uploads: list[Upload], document: JsonObject | None, actor: Actor) -> None:
+def create_run(
+    run: Run, uploads: list[Upload], document: JsonObject | None, actor: Actor, reason: str = ""
+) -> None:
     """Save `run`, in review if there is a `document`, or else with the planner at work on one."""
     context = RunContext(run, uploads)
-    analysis = None if document is None else context.analyse(document, Plan.Source.PERSON)
+    draft = None if document is None else revisions.prepare(context, document, Plan.Source.PERSON)
     with transaction.atomic():
         _require_room(run.owner)
         if run.goal._state.adding:
@@ -25,10 +28,10 @@ def create_run(run: Run, uploads: list[Upload], document: JsonObject | None, act
         Attachment.objects.bulk_create(Attachment(run=run, upload=upload) for upload in uploads)
         with transition(run.id, actor) as change:
             change.record("run.created", via=actor.via)
-            if document is None or analysis is None:
+            if draft is None:
                 change.enqueue(Job(run=run, kind=Job.Kind.PLAN))
             else:
-                revisions.put_up_for_review(change, document, analysis, Plan.Source.PERSON)
+                revisions.put_up_for_review(change, draft, reason)
 
 
 def cancel(run: Run, actor: Actor) -> None:
@@ -39,25 +42,25 @@ def cancel(run: Run, actor: Actor) -> None:
 
 
 def end(change: Transition, status: Run.Status, error: JsonObject | None = None) -> None:
-    """End the run and stop its work. A write in flight is left to report how it went."""
+    """End the run and stop its work. A write in flight or in doubt is left to be accounted for."""
     run = change.run
     if run.has_ended:
         return
     run.status, run.error, run.finished_at = status, error, change.now
-    decisions.withdraw(change, run.decisions.open())
-    in_flight = run.calls.filter(status=Call.Status.STARTED)
-    writing = in_flight.filter(is_write=True, job__state=Job.State.RUNNING)
-    in_flight.filter(is_write=False).update(status=Call.Status.ABANDONED, finished_at=change.now)
-    run.jobs.exclude(pk__in=writing.values("job")).update(
-        state=Job.State.DONE, token=None, lease_expires_at=None
-    )
-    unfinished = run.step_runs.filter(status__in=StepRun.UNFINISHED)
-    for step_run in unfinished.exclude(job__state=Job.State.RUNNING):
+    run.paused, run.replan, run.proposal = False, None, None
+    decisions.withdraw(change, run.decisions.open().exclude(kind=Decision.Kind.OUTCOME))
+    writing = Q(calls__is_write=True, state=Job.State.RUNNING)
+    spared = run.jobs.filter(writing | Q(decisions__status=Decision.Status.OPEN))
+    spared_ids = list(spared.values_list("pk", flat=True))
+    run.calls.filter(is_write=False).cut_off(change.now)
+    stopped = run.jobs.exclude(pk__in=spared_ids)
+    stopped.update(state=Job.State.DONE, token=None, lease_expires_at=None)
+    for step_run in run.step_runs.filter(status__in=StepRun.UNFINISHED).exclude(job__in=spared_ids):
         steps.move(change, step_run, StepRun.Status.CANCELLED)
     change.record("run.status", status=status, error=error)
 
 
 def _require_room(owner: User) -> None:
     limit = settings.PLANROOM_MAX_OPEN_RUNS
-    if owner.runs.filter(finished_at=None).count() >= limit:
+    if Run.objects.filter(owner=owner).unfinished().count() >= limit:
         raise TooMany(f"You have {limit} runs under way, which is the limit. Finish or cancel one.")

@@ -1,8 +1,6 @@
-"""Having the planner write a plan, or rewrite one as a person asks."""
+"""Having the planner write a plan, or rewrite one as a person asks before approval."""
 
-from django.conf import settings
-
-from plans.engine import calls, lifecycle, revisions
+from plans.engine import calls, holds, lifecycle, revisions
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.engine.transitions import Transition
@@ -10,26 +8,30 @@ from plans.errors import Fault
 from plans.models import Job, Plan, Run
 from plans.roles.planner import Planner
 
+SOURCE = Plan.Source.PLANNER
+
+
+def start(change: Transition, comment: str) -> None:
+    holds.drop_jobs(change, Job.Kind.PLAN)
+    change.run.paused, change.run.error = False, None
+    change.record("plan.requested", comment=comment)
+    change.enqueue(Job(run=change.run, kind=Job.Kind.PLAN, payload={"comment": comment}))
+
 
 def work(lease: Lease) -> None:
     run = lease.job.run
     context = RunContext(run)
+    payloads = run.jobs.filter(kind=Job.Kind.PLAN).order_by("pk").values_list("payload", flat=True)
     planner = Planner(
-        situation=context.situation(),
-        validate=lambda document: context.analyse(document, Plan.Source.PLANNER).problems,
-        max_steps=context.planner_step_limit,
-        max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
-        max_depth=settings.PLANROOM_MAX_DEPTH,
+        drafting=context.drafting(SOURCE),
         inputs=run.inputs,
         current=run.plan.document if run.plan else None,
-        comments=[each.answer["comment"] for each in run.decisions.filter(action="revise")],
+        comments=[payload["comment"] for payload in payloads if payload],
     )
-    document = calls.play(lease, "planner", planner)
-    analysis = context.analyse(document, Plan.Source.PLANNER)
+    draft = revisions.prepare(context, calls.play(lease, "planner", planner), SOURCE)
     with lease.transition() as change:
         change.release(lease.job)
-        reason = lease.job.payload.get("comment", "")
-        revisions.put_up_for_review(change, document, analysis, Plan.Source.PLANNER, reason)
+        revisions.put_up_for_review(change, draft, lease.job.payload.get("comment", ""))
 
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:

@@ -26,6 +26,14 @@ def run_changed(run_id: UUID) -> None:
     _send(run_group(run_id), {"type": "rows.changed"})
 
 
+def inbox_group(user_id: int) -> str:
+    return f"inbox.{user_id}"
+
+
+def inbox_changed(user_id: int) -> None:
+    _send(inbox_group(user_id), {"type": "rows.changed"})
+
+
 def text_so_far(run_id: UUID, step_id: str, text: str) -> None:
     """Each push holds the whole text, so a page that missed one is whole again at the next."""
     _send(run_group(run_id), {"type": "text.grew", "step": step_id, "text": text[-_STREAM_TAIL:]})

@@ -1,74 +1,75 @@
-"""What a person can do with a plan under review."""
+"""A person's answers to a `plan` decision, and their edits at any review."""
 
-from django.conf import settings
-
-from plans.engine import lifecycle, revisions
+from plans.engine import adoption, holds, lifecycle, plan_job, replans, revisions
 from plans.engine.context import RunContext
 from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, transition
-from plans.errors import Conflict, Invalid
+from plans.errors import Conflict
 from plans.language.values import JsonObject, dumps
-from plans.language.wording import count
-from plans.models import Decision, Job, Plan, Run, StepRun
+from plans.models import Decision, Job, Plan, Replan, Run
 
 
-def editable_plan(run: Run, base: int) -> Plan:
-    if run.status != Run.Status.REVIEW or run.plan is None:
-        state = "has ended" if run.has_ended else f"is under way ({run.status})"
-        raise Conflict(f"This run {state}, so its plan cannot be edited.")
-    if run.plan.revision != base:
-        raise Conflict(
-            f"This edit is stale: it was made to revision {base},"
-            f" and the plan is now at revision {run.plan.revision}."
+def require_editable(run: Run) -> Plan:
+    if run.has_ended:
+        raise Conflict("This run has ended, so its plan cannot be changed.")
+    if not (run.is_editable() and run.latest_plan):
+        advice = (
+            "Pause it first."
+            if run.status != Run.Status.PLANNING and run.started_at
+            else "Wait for the planner."
         )
-    return run.plan
+        raise Conflict(f"This run is under way ({run.status}), so it cannot be changed. {advice}")
+    return run.latest_plan
 
 
 def edit(run: Run, base: int, document: JsonObject, actor: Actor, reason: str) -> None:
-    if dumps(editable_plan(run, base).document, sort_keys=True) == dumps(document, sort_keys=True):
+    if dumps(_edited_plan(run, base).document, sort_keys=True) == dumps(document, sort_keys=True):
         return
-    analysis = RunContext(run).analyse(document, Plan.Source.PERSON)
+    draft = revisions.prepare(RunContext(run), document, Plan.Source.PERSON)
     with transition(run.id, actor) as change:
-        editable_plan(change.run, base)
-        revisions.put_up_for_review(change, document, analysis, Plan.Source.PERSON, reason)
-
-
-def recheck(plan: Plan, context: RunContext) -> None:
-    """Validate again: a tool, a model or the profile may have changed since the last time."""
-    analysis = context.analyse(plan.document, plan.source)
-    problems = [problem.as_json() for problem in analysis.problems]
-    if (problems, analysis.graph) != (plan.problems, plan.graph):
-        with transition(plan.run_id) as change:
-            if plan.decisions.open().exists():
-                plan.problems, plan.graph = problems, analysis.graph
-                plan.save(update_fields=["problems", "graph"])
-                change.record("plan.rechecked", revision=plan.revision)
+        _edited_plan(change.run, base)
+        if not change.run.started_at:
+            revisions.put_up_for_review(change, draft, reason)
+            return
+        # An edit to a run under way is a proposal like any other, and waits for approval.
+        replan = change.run.replan
+        if replan is None or replan.wants_model or not change.run.proposal:
+            replan = replans.add_trigger(
+                change, Replan.Trigger.EDIT, "The plan was edited.", wants_model=False
+            )
+        holds.drop_jobs(change, Job.Kind.REPLAN)
+        replan.reason = replan.reason if replan.verdict == "revise" else ""
+        replan.verdict, replan.note = "revise", ""
+        replan.save()
+        change.run.proposal = revisions.add(change, draft, reason)
+        replans.ask(change)
 
 
 def approve(decision: Decision, actor: Actor) -> None:
-    plan, context = decision.plan, RunContext(decision.run)
-    recheck(plan, context)
-    if errors := plan.errors():
-        how_many = count(len(errors), "error")
-        raise Invalid(f"The plan has {how_many} and cannot be approved. First: {errors[0]}")
-    if len(plan.graph) > (limit := settings.PLANROOM_MAX_STEP_RUNS):
-        raise Invalid(f"The plan would pass the limit of {count(limit, 'step run')}.")
+    context = RunContext(decision.run)
+    revisions.require_approvable(decision.plan, context)
     with answering(decision, actor, "approve") as change:
-        run = change.run
-        run.started_at, run.constants, run.error = change.now, context.constants, None
-        StepRun.objects.bulk_create(
-            StepRun(run=run, plan=plan, step_id=each) for each in plan.graph
-        )
+        change.run.constants = context.constants
+        adoption.adopt(change, decision.plan, context.pins())
         advance(change)
 
 
 def revise(decision: Decision, actor: Actor, comment: str) -> None:
     with answering(decision, actor, "revise", comment=comment) as change:
-        change.run.error = None
-        change.enqueue(Job(run=change.run, kind=Job.Kind.PLAN, payload={"comment": comment}))
+        plan_job.start(change, comment)
 
 
 def reject(decision: Decision, actor: Actor, comment: str) -> None:
     with answering(decision, actor, "reject", comment=comment) as change:
         lifecycle.end(change, Run.Status.CANCELLED)
+
+
+def _edited_plan(run: Run, base: int) -> Plan:
+    plan = require_editable(run)
+    if plan.revision != base:
+        raise Conflict(
+            f"This edit is stale: it was made to revision {base},"
+            f" and the plan is now at revision {plan.revision}."
+        )
+    return plan

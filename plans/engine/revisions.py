@@ -1,33 +1,72 @@
-"""Adding plan revisions, and asking a person about them."""
+"""Adding plan revisions, and asking a person about one before the run has begun."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.conf import settings
 
 from plans.engine import decisions
-from plans.engine.transitions import Transition
+from plans.engine.context import RunContext
+from plans.engine.transitions import Transition, transition
+from plans.errors import Invalid
+from plans.language.continuity import with_confirms_settled
+from plans.language.diff import compare
+from plans.language.document import read_document
+from plans.language.editing import steps_of
+from plans.language.problems import errors
 from plans.language.validation import Analysis
 from plans.language.values import JsonObject
+from plans.language.wording import count
 from plans.models import Decision, Plan
 
 
-def put_up_for_review(
-    change: Transition,
-    document: JsonObject,
-    analysis: Analysis,
-    source: Plan.Source,
-    reason: str = "",
-) -> None:
+@dataclass(frozen=True)
+class Draft:
+    """A document that has been validated, and is ready to become a revision."""
+
+    document: JsonObject
+    source: Plan.Source
+    analysis: Analysis
+
+    def is_same_as(self, plan: Plan) -> bool:
+        if errors(self.analysis.problems):
+            return False
+        return compare(plan.parsed, read_document(self.document)[0]).is_empty
+
+
+def prepare(context: RunContext, document: JsonObject, source: Plan.Source) -> Draft:
+    """Slow, so it comes before the transition that adds the revision."""
+    run, by_model = context.run, source != Plan.Source.PERSON
+    earlier = run.latest_plan
+    if earlier and len(steps_of(document)) <= settings.PLANROOM_MAX_STEPS:
+        document = with_confirms_settled(
+            earlier.document, document, run.inputs, context.specs, by_model=by_model
+        )
+    return Draft(document, source, context.analyse(document, source))
+
+
+def add(change: Transition, draft: Draft, reason: str = "", causes: Sequence[str] = ()) -> Plan:
     run = change.run
-    run.plan = Plan.objects.create(
+    plan = Plan.objects.create(
         run=run,
         revision=run.revisions.count() + 1,
-        parent=run.plan,
-        source=source,
+        parent=run.latest_plan,
+        source=draft.source,
         author=change.actor.user if change.actor else None,
         reason=reason,
-        document=document,
-        graph=analysis.graph,
-        problems=[problem.as_json() for problem in analysis.problems],
+        causes=list(causes),
+        document=draft.document,
+        graph=draft.analysis.graph,
+        problems=[problem.as_json() for problem in draft.analysis.problems],
     )
-    run.error = None
-    change.record("plan.revised", revision=run.plan.revision, source=source)
+    change.record("plan.revised", revision=plan.revision, source=draft.source)
+    return plan
+
+
+def put_up_for_review(
+    change: Transition, draft: Draft, reason: str = "", causes: Sequence[str] = ()
+) -> None:
+    change.run.plan, change.run.error = add(change, draft, reason, causes), None
     ask_for_review(change)
 
 
@@ -37,3 +76,25 @@ def ask_for_review(change: Transition) -> None:
     assert plan
     decisions.withdraw(change, change.run.decisions.open().filter(kind=Decision.Kind.PLAN))
     decisions.open_decision(change, Decision.Kind.PLAN, plan, revision=plan.revision)
+
+
+def recheck(plan: Plan, context: RunContext) -> None:
+    """Validate again: tools, models, files or the profile may have changed since the last time."""
+    analysis = context.analyse(plan.document, plan.source)
+    problems = [problem.as_json() for problem in analysis.problems]
+    if (problems, analysis.graph) == (plan.problems, plan.graph):
+        return
+    with transition(plan.run_id) as change:
+        plan.problems = problems
+        # Steps have been scheduled by an approved revision's graph, so that one stays.
+        if not (change.run.started_at and change.run.plan_id == plan.pk):
+            plan.graph = analysis.graph
+        plan.save(update_fields=["problems", "graph"])
+        change.record("plan.rechecked", revision=plan.revision)
+
+
+def require_approvable(plan: Plan, context: RunContext) -> None:
+    recheck(plan, context)
+    if found := plan.errors():
+        how_many = count(len(found), "error")
+        raise Invalid(f"The plan has {how_many} and cannot be approved. First: {found[0]}")

@@ -2,19 +2,34 @@
 
 from django.conf import settings
 
-from plans.engine import steps
+from plans.engine import holds, replans, steps
 from plans.engine.transitions import Transition
 from plans.errors import Fault
+from plans.language.graph import Graph
 from plans.models import Job, Plan, StepRun
 
 Status = StepRun.Status
 
 
 def advance(change: Transition) -> None:
-    """Start whatever can start now. Safe to call at any time."""
+    """Start whatever can start now, and set aside whatever may not. Safe to call at any time."""
     run = change.run
-    if run.has_ended or not run.started_at:
+    if run.has_ended:
         return
+    if run.paused or run.replan_id:
+        holds.park_idle_jobs(change)
+    if run.paused:
+        return
+    for job in run.jobs.filter(state=Job.State.PARKED, step_run=None):
+        change.enqueue(job)
+    if run.replan_id:
+        replans.proceed(change)
+    elif run.started_at:
+        _start_steps(change)
+
+
+def _start_steps(change: Transition) -> None:
+    run = change.run
     graph = Plan.objects.values_list("graph", flat=True).get(pk=run.plan_id or 0)
     current = run.step_runs.filter(current=True)
     status = dict(current.values_list("step_id", "status"))
@@ -36,18 +51,18 @@ def advance(change: Transition) -> None:
         change.enqueue(Job(run=run, kind=Job.Kind.FINALIZE))
 
 
-def _skip_dependents(
-    change: Transition, graph: dict[str, list[str]], status: dict[str, str]
-) -> None:
+def _skip_dependents(change: Transition, graph: Graph, status: dict[str, str]) -> None:
+    """A step that is still failed while nothing holds the run is one that the run goes on past."""
     while blocked := {
         step_id: needed
         for step_id, needs in graph.items()
         if status[step_id] == Status.PENDING
         for needed in needs
-        if status[needed] == Status.SKIPPED
+        if status[needed] in (Status.SKIPPED, Status.FAILED)
     }:
         for step_run in change.run.step_runs.filter(current=True, step_id__in=blocked):
-            title = step_run.plan.step(blocked[step_run.step_id]).title
-            why = Fault("dependency_skipped", f"It needs “{title}”, which was skipped.")
-            steps.move(change, step_run, Status.SKIPPED, why)
+            needed = blocked[step_run.step_id]
+            fate = "failed" if status[needed] == Status.FAILED else "was skipped"
+            message = f"It needs “{step_run.plan.step(needed).title}”, which {fate}."
+            steps.move(change, step_run, Status.SKIPPED, Fault("dependency_skipped", message))
             status[step_run.step_id] = Status.SKIPPED

@@ -4,22 +4,23 @@ from dataclasses import replace
 
 from django.conf import settings
 
-from plans.engine import calls, lifecycle, steps, writes
+from plans.engine import calls, lifecycle, replans, steps
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
-from plans.errors import Fault, Outlook
+from plans.errors import Fault
 from plans.language.evaluator import evaluate
 from plans.language.expressions import ExpressionError
 from plans.language.templates import parse_condition
-from plans.language.toolspec import ToolClass
 from plans.language.values import JsonObject, to_text
 from plans.language.wording import megabytes, shorten
-from plans.models import Call, Job, Run, StepRun
+from plans.models import Call, Job, Replan, Run, StepRun
 from plans.roles.executor import Executor
-from plans.roles.moves import ToolAnswer, UseTool
+from plans.roles.moves import UseTool
 from plans.tools.base import Tool
+
+_SURPRISES = ("check_failed", "expression_error", "surprise")
 
 
 def work(lease: Lease) -> None:
@@ -38,9 +39,9 @@ def work(lease: Lease) -> None:
         steps.keep_output(attempt.step_run, output)
         if surprise:
             give_up(change, lease.job, surprise)
-            return
-        steps.move(change, attempt.step_run, StepRun.Status.SUCCEEDED)
-        change.release(lease.job)
+        else:
+            steps.move(change, attempt.step_run, StepRun.Status.SUCCEEDED)
+            change.release(lease.job)
         advance(change)
 
 
@@ -48,13 +49,20 @@ def give_up(change: Transition, job: Job, fault: Fault) -> None:
     assert job.step_run
     steps.move(change, job.step_run, StepRun.Status.FAILED, fault)
     change.release(job)
-    title = job.step_run.plan.step(job.step_id).title
-    cause = {
-        "code": fault.code,
-        "message": f"“{title}” failed. {fault.message}",
-        "step": job.step_id,
-    }
-    lifecycle.end(change, Run.Status.FAILED, cause)
+    step, run = job.step_run.plan.step(job.step_id), change.run
+    if run.has_ended or step.on_failure == "continue":
+        return
+    facts = {"step": step.id, "title": step.title, "code": fault.code}
+    if step.on_failure == "stop":
+        message = f"“{step.title}” failed. {fault.message}"
+        lifecycle.end(change, Run.Status.FAILED, {**facts, "message": message})
+        return
+    kind = Replan.Trigger.SURPRISE if fault.code in _SURPRISES else Replan.Trigger.FAILURE
+    # A person who is already reviewing their own proposal is shown the failure, not overruled.
+    reviewing = run.decisions.reviews().exists()
+    replans.add_trigger(change, kind, fault.message, wants_model=not reviewing, **facts)
+    if reviewing:
+        replans.ask(change)
 
 
 class _Attempt:
@@ -69,17 +77,15 @@ class _Attempt:
         self.workspace = replace(self.context.workspace, results=self.results, stop=lease.stop)
 
     def call_tool(self) -> JsonObject:
-        if done := self.job.calls.filter(status=Call.Status.SUCCEEDED).last():
-            return done.response
-        writes.refuse_to_repeat(self.job)
-        tool = self._listed_tool(self.step.tool)
-        arguments = writes.approved_arguments(self.job)
-        if arguments is None:
+        call = next(iter(calls.settled_calls(self.job)), None)
+        if call is None:
+            tool = self._listed_tool(self.step.tool)
             arguments = tool.spec.resolve(self.step.arguments, self.names)
             self._require_valid(tool, arguments)
-            if writes.asks_first(self.step, tool.spec):
-                raise writes.ask(self.lease, self.step, arguments)
-        return calls.call_tool(self.lease, tool, arguments, self.workspace)
+            call = calls.call_tool(self.lease, self.step, tool, arguments, self.workspace, slot=0)
+        if not call.went_through:
+            raise Fault(**call.error)
+        return call.response
 
     def run_agent(self) -> JsonObject:
         executor = Executor(
@@ -102,28 +108,21 @@ class _Attempt:
             verdict = evaluate(parse_condition(self.step.check), names)
         except ExpressionError as error:
             return Fault("expression_error", str(error))
-        if not isinstance(verdict, bool):
+        # Text would hold whatever it said, even "false".
+        if isinstance(verdict, str):
             gave = shorten(to_text(verdict))
             return Fault("expression_error", f"Its check must be true or false, but gave {gave}.")
         expected = self.step.expect or f"`{self.step.check}`"
-        return None if verdict else Fault("check_failed", f"Its check did not hold: {expected}")
+        return None if verdict else Fault("check_failed", f"This did not hold: {expected}")
 
-    def _use_tool(self, move: UseTool) -> ToolAnswer:
+    def _use_tool(self, move: UseTool, slot: int) -> Call:
         """An agent's mistakes go back to it as errors, so that it can try another way."""
         try:
             tool = self._listed_tool(move.name)
-            if tool.spec.tool_class == ToolClass.WRITE:
-                raise Fault("tool_not_allowed", "An agent step cannot make a write.")
             self._require_valid(tool, move.arguments)
         except Fault as refusal:
-            calls.record_refusal(self.lease, move, refusal)
-            return ToolAnswer({"error": refusal.message})
-        try:
-            return ToolAnswer(calls.call_tool(self.lease, tool, move.arguments, self.workspace))
-        except Fault as fault:
-            if fault.outlook != Outlook.FINAL:
-                raise
-            return ToolAnswer({"error": fault.message})
+            return calls.record_refusal(self.lease, move, refusal, slot)
+        return calls.call_tool(self.lease, self.step, tool, move.arguments, self.workspace, slot)
 
     def _listed_tool(self, name: str) -> Tool:
         """The only way to a tool, so a step can call nothing that its approved revision omits."""
@@ -133,6 +132,11 @@ class _Attempt:
             raise Fault("tool_not_allowed", message)
         if name not in self.context.tools:
             raise Fault("tool_unavailable", f"The tool {name} is no longer set up.")
+        if self.context.tools[name].pin != self.job.run.pins.get(name):
+            message = (
+                f"The arguments or the class of {name} have changed since the plan was approved."
+            )
+            raise Fault("tool_changed", message)
         return self.context.tools[name]
 
     def _require_valid(self, tool: Tool, arguments: JsonObject) -> None:

@@ -25,9 +25,13 @@ def keep_output(step_run: StepRun, output: JsonObject) -> None:
     step_run.save(update_fields=["output"])
 
 
-def next_attempt(step_run: StepRun) -> StepRun:
+def retire(step_run: StepRun) -> None:
     step_run.current = False
     step_run.save(update_fields=["current"])
+
+
+def next_attempt(step_run: StepRun) -> StepRun:
+    retire(step_run)
     return StepRun.objects.create(
         run_id=step_run.run_id,
         plan_id=step_run.plan_id,

@@ -1,42 +1,41 @@
 """Finding jobs whose worker died or whose message was lost, and sending them again."""
 
+from collections.abc import Collection
 from datetime import timedelta
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
+from plans.engine import jobs
 from plans.engine.dispatch import dispatch
-from plans.engine.jobs import HANDLERS
-from plans.engine.leases import cut_off_calls
-from plans.engine.transitions import transition
+from plans.engine.transitions import Transition, transition
 from plans.errors import Fault
 from plans.models import Job
 
 MOST_LOST_WORKERS = 3
 
 
-def sweep() -> None:
-    _take_back_expired()
+def sweep(alive: Collection[UUID] = ()) -> None:
+    """`alive` are this process's own lease tokens, which expire only if the database stalls."""
+    expired = Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__lt=timezone.now())
+    for job_id, run_id in list(expired.exclude(token__in=alive).values_list("pk", "run")):
+        with transition(run_id) as change:
+            # Asked again under the lock: the worker may have renewed or finished since.
+            if job := expired.filter(pk=job_id).first():
+                change.record("job.lost_worker", job.step_id)
+                jobs.take_back(change, job, _try_another_worker)
     _send_due()
 
 
-def _take_back_expired() -> None:
-    expired = Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__lt=timezone.now())
-    for job_id, run_id in list(expired.values_list("pk", "run")):
-        with transition(run_id) as change:
-            # Asked again under the lock: the worker may have renewed or finished since.
-            job = expired.filter(pk=job_id).first()
-            if job is None:
-                continue
-            job.lost_workers += 1
-            cut_off_calls(change, job)
-            change.record("job.lost_worker", job.step_id, times=job.lost_workers)
-            if job.lost_workers < MOST_LOST_WORKERS:
-                change.enqueue(job)
-            else:
-                message = f"Its worker was lost {MOST_LOST_WORKERS} times. See the server's log."
-                HANDLERS[job.kind].give_up(change, job, Fault("worker_lost", message))
+def _try_another_worker(change: Transition, job: Job) -> None:
+    job.lost_workers += 1
+    if job.lost_workers < MOST_LOST_WORKERS:
+        change.enqueue(job)
+    else:
+        message = f"Its worker was lost {MOST_LOST_WORKERS} times. See the server's log."
+        jobs.HANDLERS[job.kind].give_up(change, job, Fault("worker_lost", message))
 
 
 def _send_due() -> None:

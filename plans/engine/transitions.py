@@ -14,7 +14,7 @@ from django.utils import timezone
 from plans.engine import push
 from plans.engine.dispatch import dispatch
 from plans.language.values import Json
-from plans.models import Decision, Event, Job, Run, User
+from plans.models import Event, Job, Run, User
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Transition:
 
     def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
         job.state, job.token, job.lease_expires_at = state, None, None
+        job.throttled_since = None
         job.save()
 
 
@@ -68,6 +69,8 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
             change.run.save()
             Event.objects.bulk_create(change.events)
             transaction.on_commit(partial(push.run_changed, run_id), robust=True)
+        if any(event.kind.startswith(("decision.", "run.status")) for event in change.events):
+            transaction.on_commit(partial(push.inbox_changed, change.run.owner_id), robust=True)
 
 
 def _locked(run_id: UUID) -> Run:
@@ -84,9 +87,11 @@ def _settle_status(change: Transition) -> None:
     if run.has_ended:
         return
     working = set(run.jobs.active().values_list("kind", flat=True))
-    if Job.Kind.PLAN in working:
+    if run.paused:
+        status = Run.Status.PAUSED
+    elif working & {Job.Kind.PLAN, Job.Kind.REPLAN}:
         status = Run.Status.PLANNING
-    elif run.decisions.open().filter(kind=Decision.Kind.PLAN).exists():
+    elif run.decisions.reviews().exists():
         status = Run.Status.REVIEW
     else:
         status = Run.Status.RUNNING if working else Run.Status.WAITING

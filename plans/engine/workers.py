@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import connection
+from django.db import OperationalError, connection
 
 from plans.engine import dispatch, jobs, leases
 from plans.engine.sweeper import sweep
@@ -78,7 +78,6 @@ class Workers:
         connection.close()
 
     def _tick(self) -> None:
-        """Renewing before sweeping means that a stalled process never takes back its own jobs."""
         with self._lock:
             held = list(self._held)
         if time.monotonic() - self._renewed_at > settings.PLANROOM_LEASE_SECONDS / 4:
@@ -86,13 +85,16 @@ class Workers:
             leases.renew(held)
         leases.stop_the_lost(held)
         if not self._stopping.is_set():
-            sweep()
+            sweep(alive=[lease.token for lease in held])
 
 
 def _guarded(action: Callable[[], object]) -> None:
     """Threads keep their database connection between jobs, unless it may be broken."""
     try:
         action()
+    except OperationalError as error:
+        logger.error("The database cannot be used, so work is on hold: %s", error)
+        connection.close()
     except Exception:
         logger.exception("Background work failed; it will be tried again")
         connection.close()

@@ -1,56 +1,14 @@
-"""The gate in front of every write, and a person's answers to it."""
+"""A person's answers about a write: whether to make it, and what became of one in doubt."""
 
-from plans.engine import steps
+from plans.engine import decisions, holds, steps
 from plans.engine.context import RunContext
-from plans.engine.decisions import answering, open_decision
-from plans.engine.leases import Lease
+from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
-from plans.engine.transitions import Actor
-from plans.errors import Conflict, Fault, Invalid, Outlook
-from plans.language.document import Step
-from plans.language.templates import is_literal
-from plans.language.toolspec import ToolClass, ToolSpec
+from plans.engine.transitions import Actor, Transition
+from plans.errors import Conflict, Fault, Invalid
 from plans.language.values import JsonObject
 from plans.models import Call, Decision, Job, StepRun
-
-
-class Parked(Exception):
-    """The job now waits for a person, and its worker is free."""
-
-
-def asks_first(step: Step, tool: ToolSpec) -> bool:
-    """Approving a plan approves only those writes whose every argument could be read in it."""
-    return tool.tool_class == ToolClass.WRITE and not is_literal(tool.templated(step.arguments))
-
-
-def refuse_to_repeat(job: Job) -> None:
-    earlier = job.calls.filter(is_write=True).last()
-    if earlier and earlier.error:
-        raise Fault(**earlier.error)
-    if earlier and earlier.status != Call.Status.SUCCEEDED:
-        raise Fault(
-            "outcome_unknown",
-            f"Planroom was cut off during {earlier.name}, which may or may not have gone through."
-            " It was not tried again. Check before you repeat it.",
-            Outlook.UNKNOWN,
-        )
-
-
-def approved_arguments(job: Job) -> JsonObject | None:
-    decision = job.decisions.filter(kind=Decision.Kind.CALL, action="approve").last()
-    return decision.answer.get("arguments", decision.shown["arguments"]) if decision else None
-
-
-def ask(lease: Lease, step: Step, arguments: JsonObject) -> Parked:
-    job = lease.job
-    assert job.step_run
-    with lease.transition() as change:
-        shown = {"step": step.id, "title": step.title, "tool": step.tool, "arguments": arguments}
-        open_decision(change, Decision.Kind.CALL, job.step_run.plan, job, **shown)
-        steps.move(change, job.step_run, StepRun.Status.WAITING)
-        change.release(job, Job.State.PARKED)
-        advance(change)
-    return Parked()
+from plans.tools.registry import known_tools
 
 
 def approve(decision: Decision, actor: Actor, arguments: JsonObject | None) -> None:
@@ -59,18 +17,88 @@ def approve(decision: Decision, actor: Actor, arguments: JsonObject | None) -> N
         _check_edit(decision, arguments)
         edit = {"arguments": arguments}
     with answering(decision, actor, "approve", **edit) as change:
-        assert decision.job and decision.job.step_run
-        steps.move(change, decision.job.step_run, StepRun.Status.PENDING)
-        advance(change)
+        _carry_on(change, _job(decision))
 
 
 def reject(decision: Decision, actor: Actor, comment: str) -> None:
+    why = Fault("rejected", f"{actor.user} rejected it{f': {comment}' if comment else '.'}")
     with answering(decision, actor, "reject", comment=comment) as change:
-        assert decision.job and decision.job.step_run
-        why = Fault("rejected", f"{actor.user} rejected it{f': {comment}' if comment else '.'}")
-        steps.move(change, decision.job.step_run, StepRun.Status.SKIPPED, why)
-        change.release(decision.job)
+        job = _job(decision)
+        if _is_agent(job):
+            # On record as the call's answer, which is how the agent hears of it.
+            Call.objects.create(
+                run=change.run,
+                job=job,
+                step_run=job.step_run,
+                slot=decision.slot or 0,
+                kind=Call.Kind.TOOL,
+                name=decision.shown["tool"],
+                request=decision.shown["arguments"],
+                status=Call.Status.FAILED,
+                error=why.as_json(),
+                finished_at=change.now,
+            )
+        _go_without(change, job, why)
+
+
+def resolve(decision: Decision, actor: Actor, action: str, output: JsonObject | None) -> None:
+    """`done`, `retry` or `skip`. The call keeps its status: the trace says who vouched for it."""
+    with answering(decision, actor, action, **({"output": output} if output else {})) as change:
+        if action == Call.Resolution.RETRY and change.run.has_ended:
+            raise Conflict("This run has ended, so the write cannot be made again.")
+        job, call = _job(decision), Call.objects.get(pk=decision.shown["call"])
+        call.resolution = action
+        if action == Call.Resolution.DONE:
+            tool = known_tools().get(call.name)
+            call.response = (tool.assumed_result(call.request) if tool else {}) | (output or {})
+        call.save(update_fields=["resolution", "response"])
+        if action == Call.Resolution.SKIP:
+            why = Fault(
+                "outcome_unknown", f"It may or may not have happened; {actor.user} skipped it."
+            )
+            _go_without(change, job, why)
+        else:
+            _carry_on(change, job, call)
+
+
+def note_late_result(change: Transition, call: Call) -> None:
+    """A worker that was given up for dead has reported after all, so nobody need be asked."""
+    asked = Decision.objects.open().filter(job=call.job_id, kind=Decision.Kind.OUTCOME)
+    for decision in asked:
+        if decision.shown["call"] == call.pk and call.status != Call.Status.UNKNOWN:
+            decisions.withdraw(change, [decision])
+            _carry_on(change, _job(decision), call)
+
+
+def _carry_on(change: Transition, job: Job, call: Call | None = None) -> None:
+    assert job.step_run
+    if change.run.has_ended and call and call.went_through and not _is_agent(job):
+        steps.keep_output(job.step_run, call.response)
+        steps.move(change, job.step_run, StepRun.Status.SUCCEEDED)
+        change.release(job)
+    else:
+        holds.park(change, job)
         advance(change)
+
+
+def _go_without(change: Transition, job: Job, why: Fault) -> None:
+    """An agent is told and goes on. A tool step has nothing else to do."""
+    assert job.step_run
+    if _is_agent(job):
+        _carry_on(change, job)
+        return
+    steps.move(change, job.step_run, StepRun.Status.SKIPPED, why)
+    change.release(job)
+    advance(change)
+
+
+def _job(decision: Decision) -> Job:
+    return Job.objects.select_related("step_run").get(decisions=decision)
+
+
+def _is_agent(job: Job) -> bool:
+    assert job.step_run
+    return job.step_run.plan.step(job.step_id).kind == "agent"
 
 
 def _check_edit(decision: Decision, arguments: JsonObject) -> None:

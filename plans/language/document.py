@@ -117,4 +117,5 @@ def _describe(model: type[_Part], error: Any) -> str:
     if error["type"] == "model_type":
         return f'`{path}` should be an object such as {{"type": "number"}}.'
     reason = error["msg"].removeprefix("Input ").replace("a valid dictionary", "an object")
+    reason = reason.replace("a valid integer", "a whole number")
     return f"`{path}` {reason.replace('a valid ', 'a ')}."

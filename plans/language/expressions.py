@@ -67,6 +67,9 @@ def parse(source: str) -> Expression:
         raise ExpressionError(f"`{shorten(source)}` is not a valid expression: {reason}.") from None
     except (RecursionError, MemoryError):
         raise ExpressionError("The expression is nested too deeply.") from None
+    if isinstance(tree, ast.Tuple) and tree.col_offset == 0:
+        advice = "Write numbers without separators, and lists in [ ]."
+        raise ExpressionError(f"`{shorten(source)}` has a stray comma. {advice}")
     depth = _depth(tree)
     if depth > MAX_DEPTH:
         raise ExpressionError("The expression is nested too deeply.")

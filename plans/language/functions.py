@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from plans.language.arithmetic import EXACT, add, describe, number, tidy
 from plans.language.expressions import ExpressionError
-from plans.language.values import Json, dumps, is_number, to_text, type_of
+from plans.language.values import Json, to_text, type_of
 
 MAX_TEXT_LENGTH = 10_000_000
 
@@ -108,7 +108,7 @@ def table(rows: Json) -> str:
 def _cell(value: Json) -> str:
     if value is None:
         return ""
-    text = dumps(value) if is_number(value) else to_text(value)
+    text = f"{value:f}" if isinstance(value, Decimal) else to_text(value)
     return " ".join(text.split()).replace("|", "\\|")
 
 

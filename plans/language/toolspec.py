@@ -83,7 +83,8 @@ class ToolSpec:
         objections: dict[tuple[str, str], None] = {}
         for error in validator.iter_errors(arguments):
             is_template = isinstance(error.instance, str) and not is_literal(error.instance)
-            if not (templates_allowed and is_template):
+            is_templated = next(iter(error.absolute_path), None) in self.templated(arguments)
+            if not (templates_allowed and is_template and is_templated):
                 objections |= dict.fromkeys(self._describe(error))
         return list(objections)
 

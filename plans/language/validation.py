@@ -12,7 +12,7 @@ from plans.language.graph import Graph, dependency_graph, find_cycle, levels, te
 from plans.language.problems import Problem
 from plans.language.shapes import ANYTHING, TEXT, Shape, check_shape, of_type, record
 from plans.language.templates import expressions_in, is_literal, parse_condition, render
-from plans.language.toolspec import PENDING, ToolClass, ToolSpec
+from plans.language.toolspec import PENDING, ToolSpec
 from plans.language.values import Json, JsonObject, has_type
 from plans.language.wording import count, shorten, suggestion
 
@@ -25,7 +25,7 @@ _FOREIGN = {
     "tool": ("instruction", "tools", "outputs", "model", "choices"),
     "agent": ("tool", "arguments", "choices"),
 }
-_NOT_YET = ("when", "join", "for_each", "on_failure", "confirm")
+_NOT_YET = ("when", "join", "for_each")
 
 Finding = tuple[str, str]  # A field, and what is wrong with it.
 
@@ -176,12 +176,8 @@ class _Validator:
         findings = []
         if not self.setting.has_model:
             findings.append(("kind", "An agent step needs a model, and none is set up."))
-        for name in step.tools:
-            if name not in self.setting.tools:
-                findings.append(("tools", self._no_such_tool(name)))
-            elif self.setting.tools[name].tool_class == ToolClass.WRITE:
-                message = f"A write inside an agent step is not supported yet: give {name} its own"
-                findings.append(("tools", f"{message} tool step."))
+        unknown = [name for name in step.tools if name not in self.setting.tools]
+        findings += [("tools", self._no_such_tool(name)) for name in unknown]
         fields = {name: of_type(spec.type) for name, spec in step.outputs.items()}
         return findings, record({"text": TEXT, **fields})
 

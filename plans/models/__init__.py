@@ -5,6 +5,7 @@ from plans.models.decisions import Decision
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
 from plans.models.providers import Provider, RoleModel
+from plans.models.replans import Replan
 from plans.models.runs import Goal, Plan, Run, StepRun
 from plans.models.trace import Call, Event
 
@@ -18,6 +19,7 @@ __all__ = [
     "Job",
     "Plan",
     "Provider",
+    "Replan",
     "RoleModel",
     "Run",
     "StepRun",

@@ -12,13 +12,18 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
     def open(self) -> "DecisionQuerySet":
         return self.filter(status=Decision.Status.OPEN)
 
+    def reviews(self) -> "DecisionQuerySet":
+        return self.open().filter(kind__in=(Decision.Kind.PLAN, Decision.Kind.REPLAN))
+
 
 class Decision(models.Model):
     """The one way in which a run waits for a person. It is answered at most once."""
 
     class Kind(models.TextChoices):
         PLAN = "plan"
+        REPLAN = "replan"
         CALL = "call"
+        OUTCOME = "outcome"
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -30,6 +35,8 @@ class Decision(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="decisions")
     job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="decisions")
+    # Which of the job's calls it is about.
+    slot = models.PositiveIntegerField(null=True)
     # Exactly what the person is asked about.
     shown = ExactJSONField(default=dict)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)

@@ -16,12 +16,13 @@ class Job(models.Model):
     class Kind(models.TextChoices):
         PLAN = "plan"
         STEP = "step"
+        REPLAN = "replan"
         FINALIZE = "finalize"
 
     class State(models.TextChoices):
         READY = "ready"
         RUNNING = "running"
-        PARKED = "parked"  # Waiting for a person, and holding no thread.
+        PARKED = "parked"  # Held or waiting for a person, and holding no thread.
         DONE = "done"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")

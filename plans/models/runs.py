@@ -63,12 +63,17 @@ class Run(models.Model):
     inputs = ExactJSONField(default=dict)
     # The values of `me` and `today`, fixed at approval.
     constants = ExactJSONField(default=dict)
+    # A digest of each tool's schema and class, as they were at the last approval.
+    pins = ExactJSONField(default=dict)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.PLANNING)
     # The approved revision, or the draft while there is none.
     plan = models.ForeignKey("Plan", models.SET_NULL, null=True, related_name="+")
     # A revision offered in place of the approved one.
     proposal = models.ForeignKey("Plan", models.SET_NULL, null=True, related_name="+")
+    # Either of these holds the run: nothing new starts.
+    paused = models.BooleanField(default=False)
+    replan = models.ForeignKey("Replan", models.SET_NULL, null=True, related_name="+")
     answer = models.TextField(blank=True)
     error = ExactJSONField(null=True)
 
@@ -94,6 +99,16 @@ class Run(models.Model):
     def has_ended(self) -> bool:
         return self.finished_at is not None
 
+    @property
+    def latest_plan(self) -> "Plan | None":
+        """The revision that an edit starts from."""
+        return self.proposal or self.plan
+
+    def is_editable(self) -> bool:
+        if self.has_ended:
+            return False
+        return bool(self.paused and self.started_at) or self.decisions.reviews().exists()
+
     def uploads(self) -> list[Upload]:
         return [each.upload for each in self.attachments.select_related("upload")]
 
@@ -104,6 +119,7 @@ class Plan(models.Model):
     class Source(models.TextChoices):
         PERSON = "person"
         PLANNER = "planner"
+        REPLANNER = "replanner"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="revisions")
     revision = models.PositiveIntegerField()
@@ -111,6 +127,8 @@ class Plan(models.Model):
     source = models.CharField(max_length=10, choices=Source)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     reason = models.TextField(blank=True)
+    # The failures and comments that the replanner was answering.
+    causes = ExactJSONField(default=list)
     document = ExactJSONField()
     # What validation last made of the document. Tools and models come and go, so it is redone.
     graph = ExactJSONField(default=dict)

@@ -1,5 +1,6 @@
 """The record of what happened: every call, and every event."""
 
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -14,6 +15,17 @@ from plans.models.runs import Run, StepRun
 
 
 class CallQuerySet(models.QuerySet["Call"]):
+    def possible_writes(self) -> "CallQuerySet":
+        """Writes that were made, are being made, or may have been."""
+        ruled_out = Q(status=Call.Status.UNKNOWN, resolution=Call.Resolution.RETRY)
+        return self.filter(is_write=True).exclude(ruled_out | Q(status=Call.Status.FAILED))
+
+    def cut_off(self, now: datetime) -> None:
+        """Their worker is gone. A write that it had begun may or may not have happened."""
+        started = self.filter(status=Call.Status.STARTED)
+        started.filter(is_write=True).update(status=Call.Status.UNKNOWN)
+        started.update(status=Call.Status.ABANDONED, finished_at=now)
+
     def usage_by_role(self) -> dict[str, JsonObject]:
         """Token counts are null where no server reported any."""
         rows = (
@@ -53,9 +65,16 @@ class Call(models.Model):
         ABANDONED = "abandoned"
         UNKNOWN = "unknown", "Outcome unknown"
 
+    class Resolution(models.TextChoices):
+        DONE = "done"
+        RETRY = "retry"
+        SKIP = "skip"
+
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
     job = models.ForeignKey(Job, models.CASCADE, related_name="calls")
     step_run = models.ForeignKey(StepRun, models.CASCADE, null=True, related_name="calls")
+    # Its place in the job's conversation. A call that is made again has the same one.
+    slot = models.PositiveIntegerField(default=0)
     kind = models.CharField(max_length=10, choices=Kind)
     # The model's or the tool's name.
     name = models.CharField(max_length=200)
@@ -63,6 +82,10 @@ class Call(models.Model):
     provider = models.CharField(max_length=80, blank=True)
     is_write = models.BooleanField(default=False)
     status = models.CharField(max_length=10, choices=Status, default=Status.STARTED)
+    # For a write: equal for two that would have the same effect.
+    fingerprint = models.CharField(max_length=64, blank=True, db_index=True)
+    # What a person said of a write whose outcome was unknown.
+    resolution = models.CharField(max_length=10, choices=Resolution, blank=True)
     error = ExactJSONField(null=True)
     input_tokens = models.BigIntegerField(null=True)
     cached_tokens = models.BigIntegerField(null=True)
@@ -79,6 +102,25 @@ class Call(models.Model):
 
     def __str__(self) -> str:
         return f"Call of {self.name}"
+
+    @property
+    def step_id(self) -> str:
+        return self.step_run.step_id if self.step_run else ""
+
+    @property
+    def went_through(self) -> bool:
+        return self.status == Call.Status.SUCCEEDED or self.resolution == Call.Resolution.DONE
+
+    @property
+    def is_settled(self) -> bool:
+        """It has an answer that its job goes on from, so it is never made again."""
+        if self.went_through or self.resolution == Call.Resolution.SKIP:
+            return True
+        return (
+            self.kind == Call.Kind.TOOL
+            and self.status == Call.Status.FAILED
+            and not self.resolution
+        )
 
 
 class Event(models.Model):

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from plans.language.document import Step
 from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, to_text
 from plans.tables.schema import AttachedTable, Column, quote_name
 
+_RESULT_CHARACTERS = 12_000
 # Common table and column names that SQL reserves.
 _RESERVED = frozenset(
     {"all", "case", "cast", "check", "column", "default", "desc", "end", "from", "group", "in"}
@@ -24,6 +26,25 @@ class Situation:
     tools: Mapping[str, ToolSpec]
     tables: Sequence[AttachedTable] = ()
     file_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where one step stands."""
+
+    step: Step
+    status: str
+    output: JsonObject | None
+    reason: str
+
+
+def describe_outcomes(outcomes: Sequence[Outcome]) -> list[str]:
+    share = max(300, _RESULT_CHARACTERS // max(1, sum(o.output is not None for o in outcomes)))
+    return [
+        f"Step [{each.step.id}] {each.step.title}: {each.status}. {each.reason}".rstrip()
+        + ("" if each.output is None else f"\n{excerpt(_essentials(each.output), share)}")
+        for each in outcomes
+    ]
 
 
 def describe_tools(tools: Iterable[ToolSpec]) -> str:
@@ -45,16 +66,22 @@ def describe_tables(tables: Sequence[AttachedTable]) -> str:
 
 
 def describe_moment(situation: Situation) -> str:
-    """Models are poor at calendar arithmetic, so the usual periods are spelled out."""
+    """Small models are poor at calendar arithmetic, and are distracted by periods not asked for."""
     today, me = situation.today, situation.me
     month = today.replace(day=1)
     quarter = month.replace(month=(today.month - 1) // 3 * 3 + 1)
-    last_month = (month - timedelta(days=1)).replace(day=1)
-    last_quarter = (quarter - timedelta(days=75)).replace(day=1)
+    periods = {
+        "last month": ((month - timedelta(days=1)).replace(day=1), month),
+        "last quarter": ((quarter - timedelta(days=75)).replace(day=1), quarter),
+    }
+    spelled_out = "".join(
+        f" {name.capitalize()} is >= {start} and < {end}."
+        for name, (start, end) in periods.items()
+        if name in situation.goal.lower()
+    )
     return (
-        f"Today is {today:%A} {today}. Last month is >= {last_month} and < {month}."
-        f" Last quarter is >= {last_quarter} and < {quarter}.\n"
         f"The user is {me['name']}, email {me['email'] or 'unknown'}, time zone {me['time_zone']}."
+        f"\nToday is {today:%A} {today}.{spelled_out}"
     )
 
 
@@ -80,6 +107,12 @@ def excerpt(value: Json, length: int, advice: str = "") -> str:
     if len(text) <= length:
         return text
     return f"{text[:length]}\n[Shown in part: {length} of {len(text)} characters.{advice}]"
+
+
+def _essentials(output: JsonObject) -> JsonObject:
+    """Rows name their own columns."""
+    implied = ("columns", "types") if output.get("rows") else ()
+    return {name: value for name, value in output.items() if name not in implied}
 
 
 def _signature(schema: JsonObject) -> str:

@@ -125,6 +125,8 @@ class Executor:
                     return UseTool(call.name, loads(call.arguments))
                 assert isinstance(answer, ToolAnswer)
                 text = pager.show(f"result_{len(messages)}", answer.result)
+                if answer.arguments != loads(call.arguments):
+                    text += f"\n[A person edited the call. It ran with: {dumps(answer.arguments)}]"
             messages.append(Message(role="tool", text=text, tool_call_id=call.id))
         return None
 

@@ -1,30 +1,18 @@
 """The finalizer: the answer, from the plan's template if it can, and from a model if it must."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from plans.language.document import Step
 from plans.language.expressions import ExpressionError
 from plans.language.functions import table
 from plans.language.templates import render_text
 from plans.language.values import Json, JsonObject, to_text
 from plans.llm.types import Reply, Request
-from plans.roles.briefing import excerpt
+from plans.roles.briefing import Outcome, describe_outcomes
 from plans.roles.moves import AskModel, Finish, History, Move, opening, prompt
 
-_RESULT_CHARACTERS = 12_000
 _MOST_ROWS = 50
-
-
-@dataclass(frozen=True)
-class Outcome:
-    step: Step
-    status: str
-    output: JsonObject | None
-    reason: str
-    # No other step that succeeded builds on it.
-    is_last: bool
 
 
 @dataclass(frozen=True)
@@ -33,42 +21,38 @@ class Finalizer:
     template: str
     names: Mapping[str, Json]
     outcomes: Sequence[Outcome]
+    # The steps that succeeded and that no other such step builds on.
+    last_steps: Collection[str]
     has_model: bool
     max_output_tokens: int
 
     def __call__(self, history: History) -> Move:
         with suppress(ExpressionError):
-            if self.template:
-                return self._finish(render_text(self.template, self.names))
+            if (answer := render_text(self.template, self.names)).strip():
+                return self._finish(answer)
         for reply in history:
             usable = isinstance(reply, Reply) and not reply.truncated and reply.message.text
             return self._finish(usable or self._last_outputs())
         if not self.has_model:
             return self._finish(self._last_outputs())
-        messages = opening(prompt("finalizer"), f"Goal: {self.goal}", *self._reports())
+        messages = opening(
+            prompt("finalizer"), f"Goal: {self.goal}", *describe_outcomes(self.outcomes)
+        )
         request = Request(messages=messages, max_output_tokens=self.max_output_tokens)
         return AskModel("executor", request)
 
-    def _reports(self) -> list[str]:
-        share = max(300, _RESULT_CHARACTERS // max(1, len(self.outcomes)))
-        return [
-            f"Step [{each.step.id}] {each.step.title}: {each.status}\n"
-            + (excerpt(each.output, share) if each.status == "succeeded" else each.reason)
-            for each in self.outcomes
-        ]
-
     def _finish(self, answer: str) -> Finish:
         """Code names what did not happen: a template cannot know, and a model may not say."""
+        fates = {"succeeded": "was done in part", "failed": "failed"}
         notes = [
-            f"- “{each.step.label}” {'failed' if each.status == 'failed' else 'was skipped'}."
-            f" {each.reason}".rstrip()
+            f"- “{each.step.label}” {fates.get(each.status, 'was skipped')}. {each.reason}".rstrip()
             for each in self.outcomes
-            if each.status != "succeeded"
+            if each.status != "succeeded" or each.reason
         ]
         return Finish(f"{answer}\n\nNot done:\n\n" + "\n".join(notes) if notes else answer)
 
     def _last_outputs(self) -> str:
-        shown = [each for each in self.outcomes if each.is_last and each.output is not None]
+        shown = [each for each in self.outcomes if each.step.id in self.last_steps]
         parts = [f"**{each.step.label}**\n\n{_plain(each.output or {})}" for each in shown]
         return "\n\n".join(parts) or "No step gave a result."
 

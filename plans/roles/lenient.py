@@ -1,9 +1,11 @@
 """Reading what a model meant from what it wrote."""
 
+import json
 import keyword
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 
 from plans.language.document import Document, Step
 from plans.language.toolspec import ToolSpec
@@ -12,19 +14,25 @@ from plans.language.values import BadJson, Json, JsonObject, loads, to_text
 from plans.language.wording import shorten
 
 _FENCE = re.compile(r"```(?:json)?\s*(.*?)```", re.DOTALL | re.IGNORECASE)
+_STEP_REFERENCE = re.compile(r"(?<![\w.])\w[\w-]*(?=\.[A-Za-z])")
 _SYNONYMS = {"args": "arguments", "depends_on": "needs", "dependencies": "needs", "type": "kind"}
 
 
 def find_json(text: str, max_depth: int = 32) -> Json:
     """The JSON in `text`, which may be fenced or have prose around it. Raises `BadJson`."""
-    between = [text[text.find(start) : text.rfind(end) + 1] for start, end in ("{}", "[]")]
-    candidates = [text, *_FENCE.findall(text), between[0]]
-    for candidate in candidates:
+    for candidate in chain([text], _FENCE.findall(text), _leading_values(text)):
         with suppress(BadJson):
             if isinstance(value := loads(candidate, max_depth), dict | list):
                 return value
-    loads(between[0] or text, max_depth)
+    loads(text[max(0, text.find("{")) :], max_depth)
     raise BadJson("it is not a JSON object")
+
+
+def _leading_values(text: str) -> Iterator[str]:
+    """The first object, or list of objects, whatever follows it. Its parts are no candidates."""
+    if start := re.search(r'(\[\s*)?\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            yield text[start.start() : json.JSONDecoder().raw_decode(text, start.start())[1]]
 
 
 def read_plan(
@@ -44,12 +52,28 @@ def read_plan(
         plan["assumptions"] = [plan["assumptions"]]
     if not isinstance(steps, list):
         return plan | {"steps": steps}
-    return plan | {"steps": _read_steps(steps, tools, table_names)}
+    plan["steps"], renamed = _read_steps(steps, tools, table_names)
+    return _with_references_renamed(plan, renamed)
+
+
+def _with_references_renamed(value: Json, renamed: Mapping[str, str]) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_references_renamed(item, renamed) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_references_renamed(item, renamed) for item in value]
+    if not isinstance(value, str):
+        return value
+
+    def rename(expression: re.Match[str]) -> str:
+        return _STEP_REFERENCE.sub(lambda name: renamed.get(name[0], name[0]), expression[0])
+
+    return re.sub(r"\{\{.{0,500}?\}\}", rename, value)
 
 
 def _read_steps(
     raw_steps: list[Json], tools: Mapping[str, ToolSpec], table_names: Collection[str]
-) -> list[Json]:
+) -> tuple[list[Json], dict[str, str]]:
+    """The steps, and the id that each one's given id became."""
     steps: list[JsonObject] = []
     renamed: dict[str, str] = {}
     for number, raw in enumerate(raw_steps, start=1):
@@ -71,7 +95,7 @@ def _read_steps(
         names = map(to_text, given if isinstance(given, list) else [given])
         if needs := [renamed.get(name, name) for name in names if name not in not_steps]:
             step["needs"] = needs
-    return steps
+    return steps, renamed
 
 
 def _usable_id(given: str) -> str:
@@ -93,7 +117,7 @@ def _task_to_agent_step(
         matches = [name for name in tools if wanted == name or wanted in name.split("_")]
         step["tools"] = matches[:1] or [wanted]
     # Such lists give no dependencies. Only look-ups can be assumed to need nothing earlier.
-    if earlier and not any("search" in name for name in step.get("tools", [])):
+    if earlier and "search" not in to_text(step.get("tools")):
         step.setdefault("needs", earlier)
 
 

@@ -32,6 +32,8 @@ class ToolAnswer:
     """`result` is what the tool gave, or an object with an `error`."""
 
     result: JsonObject
+    # As the call was made, which is not as it was asked for if a person edited it.
+    arguments: JsonObject
 
 
 Move: TypeAlias = AskModel | UseTool | Finish

@@ -1,6 +1,6 @@
 """The JSON Schema that steers a planner's reply, on servers that can enforce one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import get_args
 
 from plans.language.document import ValueType
@@ -12,8 +12,9 @@ _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 
 
-def plan_schema(tools: Iterable[ToolSpec]) -> JsonObject:
-    kinds = [*map(_tool_step, tools), _agent_step()]
+def plan_schema(tools: Collection[ToolSpec], *, with_inputs: bool = False) -> JsonObject:
+    """A small model fills in every field that it is offered, so `inputs` must be asked for."""
+    kinds = [*map(_tool_step, tools), _agent_step([tool.name for tool in tools])]
     return _object(
         {
             "summary": _TEXT,
@@ -21,18 +22,24 @@ def plan_schema(tools: Iterable[ToolSpec]) -> JsonObject:
             "steps": {"type": "array", "items": {"anyOf": kinds}},
             "answer": _TEXT,
         },
-        {"inputs": _declarations({"default": {}})},
+        {"inputs": _declarations({"default": {}})} if with_inputs else {},
     )
+
+
+def verdict_schema(verdicts: Iterable[str], tools: Collection[ToolSpec]) -> JsonObject:
+    """The reason comes first, so that a model has thought before it gives its verdict."""
+    required = {"reason": _TEXT, "verdict": {"enum": list(verdicts)}}
+    return _object(required, {"plan": plan_schema(tools)})
 
 
 def _tool_step(tool: ToolSpec) -> JsonObject:
     own = {"tool": {"enum": [tool.name]}, "arguments": without_titles(tool.schema)}
-    return _step("tool", own, {})
+    return _step("tool", own, {"check": _TEXT})
 
 
-def _agent_step() -> JsonObject:
+def _agent_step(tool_names: list[str]) -> JsonObject:
     optional = {
-        "tools": _TEXTS,
+        **({"tools": {"type": "array", "items": {"enum": tool_names}}} if tool_names else {}),
         "outputs": _declarations({}),
         "model": {"enum": ["executor", "planner"]},
     }
@@ -42,7 +49,7 @@ def _agent_step() -> JsonObject:
 def _step(kind: str, required: JsonObject, optional: JsonObject) -> JsonObject:
     return _object(
         {"id": _TEXT, "title": _TEXT, "kind": {"enum": [kind]}, **required},
-        {**optional, "needs": _TEXTS, "check": _TEXT, "expect": _TEXT},
+        {**optional, "expect": _TEXT, "needs": _TEXTS},
     )
 
 

@@ -46,6 +46,14 @@ def _answer(request: JsonObject, memory_bytes: int) -> JsonObject:
         return {"result": operation(memory_bytes=memory_bytes // 2, **request["arguments"])}
     except Fault as fault:
         return {"fault": fault.as_json()}
+    except (
+        OSError,
+        duckdb.IOException,
+        duckdb.FatalException,
+        duckdb.TransactionException,
+    ) as error:
+        message = f"The disk could not be used, and may be full: {error}"
+        return {"fault": {"code": "storage_error", "message": message}}
     except (MemoryError, duckdb.OutOfMemoryException):
         message = f"It needs more memory than the limit of {megabytes(memory_bytes)}."
         return {"fault": {"code": "memory_limit", "message": message}}

@@ -37,8 +37,13 @@ def select(
     query: str, params: JsonObject, sources: JsonObject, memory_bytes: int, max_bytes: int
 ) -> JsonObject:
     with _session(sources, memory_bytes) as connection:
-        cursor = connection.execute(*_one_select(connection, query, params))
+        statement, values = _one_select(connection, query, params)
+        cursor: duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation
+        cursor = connection.execute(statement, values)
         heading = _heading([(column[0], str(column[1])) for column in cursor.description])
+        if any(map(_is_lossy, heading["types"])):
+            casts = (f"#{n}{'::VARCHAR' * _is_lossy(t)}" for n, t in enumerate(heading["types"], 1))
+            cursor = connection.sql(statement, params=values or None).project(", ".join(casts))
         rows: list[JsonObject] = []
         size = 0
         while batch := cursor.fetchmany(_BATCH_ROWS):
@@ -52,6 +57,11 @@ def select(
                 )
             rows += more
     return {**heading, "rows": rows}
+
+
+def _is_lossy(kind: str) -> bool:
+    """Python has no months, and would call each one 30 days. DuckDB's own words are exact."""
+    return kind == "INTERVAL"
 
 
 def _heading(columns: list[tuple[str, str]]) -> JsonObject:
@@ -144,6 +154,10 @@ def _explain(message: str, tables: list[str]) -> str:
     if missing := re.search(r'Table with name "?(.+?)"? does not exist', message):
         hint = suggestion(missing[1], tables) if tables else "No file is attached to this run."
         return f"There is no table `{missing[1]}`. {hint}"
+    if "Could not choose a best candidate" in message:
+        return (
+            f"{message.split(': ', 1)[1].split('. In order')[0]}. Cast the value, as in $day::DATE."
+        )
     if "disabled by configuration" in message:
         return "A query can read the attached tables only, not files or addresses."
     reason = message.split("\n\nLINE ")[0].split("Candidate functions")[0]

@@ -1,5 +1,6 @@
 """The contract that every tool meets."""
 
+import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from plans.language.shapes import Shape
 from plans.language.toolspec import Inspection, ToolSpec
-from plans.language.values import JsonObject
+from plans.language.values import JsonObject, dumps
 from plans.tables.schema import AttachedTable
 
 
@@ -36,10 +37,29 @@ class Tool:
     # Cheap checks of final arguments, made before a person is asked to approve them.
     objections: Callable[[JsonObject, Workspace], list[tuple[str, str]]] = lambda *_: []
     is_set_up: Callable[[], bool] = lambda: True
+    # False if only a run that names it may use it.
+    by_default: bool = True
+    # For a write: its arguments without the differences that have no effect.
+    essence: Callable[[JsonObject], JsonObject] = lambda arguments: arguments
+    # What the answer must mention about a result that is not all that was asked for.
+    caveat: Callable[[JsonObject], str] = lambda result: ""
+    # For a write: what is known of its result when a person says that it went through.
+    implied_result: Callable[[JsonObject], JsonObject] = lambda arguments: {}
 
     @property
     def name(self) -> str:
         return self.spec.name
+
+    @property
+    def pin(self) -> str:
+        """Changes if an approval given for this tool should no longer count."""
+        essentials = dumps([self.spec.tool_class, self.spec.schema], sort_keys=True)
+        return hashlib.sha256(essentials.encode()).hexdigest()
+
+    def assumed_result(self, arguments: JsonObject) -> JsonObject:
+        return dict.fromkeys(self.spec.result.get("properties", ())) | self.implied_result(
+            arguments
+        )
 
     def spec_in(self, workspace: Workspace) -> ToolSpec:
         """The spec, able to check arguments against this run's tables and files."""

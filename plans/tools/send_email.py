@@ -58,6 +58,29 @@ def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Sh
     return Inspection(objections(arguments, workspace))
 
 
+def caveat(result: JsonObject) -> str:
+    refused = result.get("refused")
+    if not (refused and isinstance(refused, list)):
+        return ""
+    who = (
+        f"{each.get('address')} ({each.get('reason')})"
+        for each in refused
+        if isinstance(each, dict)
+    )
+    return f"The mail server refused {', '.join(who)}."
+
+
+def essence(arguments: JsonObject) -> JsonObject:
+    everyone = {
+        each.addr_spec.lower() for name in _RECIPIENTS for each in _addresses(arguments, name)
+    }
+    return {
+        "to": sorted(everyone),
+        "text": f"{arguments['subject']} {arguments['body']}".split(),
+        "attachments": sorted(_listed(arguments.get("attachments"))),
+    }
+
+
 def _compose(arguments: JsonObject, workspace: Workspace) -> EmailMessage:
     message = EmailMessage(policy=SMTP.clone(cte_type="7bit"))
     message["From"] = settings.DEFAULT_FROM_EMAIL
@@ -133,5 +156,8 @@ SEND_EMAIL = Tool(
     run=run,
     inspect=inspect,
     objections=objections,
+    caveat=caveat,
+    essence=essence,
+    implied_result=lambda arguments: {"delivered": True},
     is_set_up=lambda: bool(settings.EMAIL_URL),
 )

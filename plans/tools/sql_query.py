@@ -1,5 +1,6 @@
 """One read-only SELECT over the run's files and earlier queries' results."""
 
+import re
 from collections.abc import Mapping
 
 from django.conf import settings
@@ -43,6 +44,9 @@ def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Sh
     try:
         heading = children().call("describe", request, _BINDING_SECONDS)
     except Fault as fault:
+        # The columns of an unnested parameter are unknown until it has its value.
+        if request["params"] != params and re.search(r"unnest\(\s*\$", arguments["query"], re.I):
+            return Inspection()
         return Inspection([("query", fault.message)])
     row = record(dict.fromkeys(heading["columns"], ANYTHING))
     return Inspection(result={**_result(row), "heading": heading})

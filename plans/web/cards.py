@@ -3,15 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
-from plans.engine.writes import asks_first
+from plans.engine.gates import asks_first
 from plans.language.document import Step
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, is_number, to_text
 from plans.models import Decision, StepRun
 from plans.tools.base import Tool
+from plans.web.comparison import StepComparison
 
 ROWS_SHOWN = 10
 
@@ -89,6 +91,9 @@ class StepCard:
     row: StepRun | None
     # The file behind each of the run's tables.
     table_files: Mapping[str, str]
+    editable: bool
+    # How a proposal differs here from the approved plan.
+    change: StepComparison | None
 
     @property
     def number(self) -> int:
@@ -105,7 +110,12 @@ class StepCard:
 
     @property
     def asks_first(self) -> bool:
-        return self.tool is None or asks_first(self.step, self.tool.spec)
+        named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
+        return any(asks_first(self.step, tool.spec) for tool in named)
+
+    @property
+    def has_error(self) -> bool:
+        return any(problem.severity == "error" for problem in self.problems)
 
     @property
     def label(self) -> str:
@@ -123,15 +133,20 @@ class StepCard:
     @property
     def tone(self) -> str:
         """The colour of the card's edge and of its box in the graph."""
+        if self.has_error:
+            return "bad"
+        if self.change:
+            return "accent" if self.change.change == "added" else "warn"
         if self.row:
             tones = {"succeeded": "good", "failed": "bad", "running": "accent", "waiting": "warn"}
             return tones.get(self.row.status, "")
-        has_error = any(problem.severity == "error" for problem in self.problems)
-        return "bad" if has_error else "warn" if self.is_write else ""
+        return "warn" if self.is_write else ""
 
     @property
     def mark(self) -> str:
         """Says in the graph what the colour says, for those who cannot see it."""
+        if self.change:
+            return "+" if self.change.change == "added" else "±"
         marks = {"succeeded": "✓", "failed": "✕", "running": "▸", "waiting": "?", "skipped": "–"}
         return marks.get(self.row.status if self.row else "", str(self.number))
 
@@ -140,6 +155,11 @@ class StepCard:
 
     def plain_arguments(self) -> list[Argument]:
         return [each for each in self.arguments() if not each.is_code]
+
+    def caveat(self) -> str:
+        return (
+            self.tool.caveat(self.row.output) if self.tool and self.row and self.row.output else ""
+        )
 
     def result(self) -> Result | None:
         return Result(self.row.output) if self.row and self.row.output is not None else None
@@ -152,3 +172,18 @@ class CallCard:
 
     def arguments(self) -> list[Argument]:
         return arguments_of(self.tool, self.decision.shown["arguments"])
+
+    @property
+    def verb(self) -> str:
+        return "send" if self.decision.shown["tool"] == "send_email" else "run"
+
+    def earlier(self) -> list[JsonObject]:
+        shown = self.decision.shown
+        return [
+            {
+                **each,
+                "started_at": datetime.fromisoformat(each["started_at"]),
+                "arguments": arguments_of(self.tool, each["arguments"]),
+            }
+            for each in shown.get("earlier", ())
+        ]

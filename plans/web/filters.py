@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 import nh3
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from plans.language import values, wording
 from plans.language.expressions import Expression, ExpressionError
@@ -21,12 +23,23 @@ register.filter("counted", wording.count)
 
 _LONGEST_SHOWN = 100_000
 # A remote image would tell its host that the page was read, and could carry data in its URL.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["image", "escape", "entity"])
 _SANITISER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     attributes={"a": {"href"}, "ol": {"start"}},
     url_schemes={"http", "https", "mailto"},
 )
+
+
+def _bold_or_as_typed(renderer: Any, tokens: list[Token], index: int, *context: Any) -> str:
+    """Answers hold raw data, in which 2*3*4 and __init__ must keep their marks."""
+    token = tokens[index]
+    return renderer.renderToken(tokens, index, *context) if token.markup == "**" else token.markup
+
+
+for _tag in ("em", "strong", "s"):
+    _MARKDOWN.add_render_rule(f"{_tag}_open", _bold_or_as_typed)
+    _MARKDOWN.add_render_rule(f"{_tag}_close", _bold_or_as_typed)
 
 
 @register.filter
@@ -107,9 +120,9 @@ def with_code(message: str) -> SafeString:
 
 _TONES = {
     **dict.fromkeys(("planning", "review", "running", "started", "open"), "accent"),
-    **dict.fromkeys(("waiting", "paused", "unknown", "warning"), "warn"),
-    **dict.fromkeys(("failed", "error"), "bad"),
-    "succeeded": "good",
+    **dict.fromkeys(("waiting", "paused", "unknown", "warning", "changed"), "warn"),
+    **dict.fromkeys(("failed", "error", "removed"), "bad"),
+    **dict.fromkeys(("succeeded", "added"), "good"),
 }
 
 

@@ -2,12 +2,13 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
 from plans.engine.transitions import Actor
-from plans.errors import Refusal
+from plans.errors import Refusal, Unavailable
 from plans.models import User
 from plans.web.errors import error_response, is_api
 
@@ -33,6 +34,8 @@ class PageMiddleware(LoginRequiredMiddleware):
         return error_response(request, 401, message)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, OperationalError | OSError):
+            error = Unavailable(error)
         if isinstance(error, Refusal):
             return error_response(request, error.status, str(error))
         return None

@@ -1,41 +1,58 @@
 """One run, arranged for its page. The page, its fragments and its websocket all render this."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
+from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from plans.actions.lookup import find_run
-from plans.engine.context import attached_tables
+from plans.engine.context import RunContext, attached_tables
 from plans.engine.endpoints import has_model
 from plans.engine.snapshots import consistently
 from plans.language.document import Document
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
-from plans.models import Decision, Job, Run, StepRun, Upload, User
+from plans.models import Decision, Job, Plan, Run, StepRun, Upload, User
 from plans.tools.registry import known_tools
-from plans.web.cards import CallCard, StepCard
+from plans.web.cards import CallCard, Result, StepCard
+from plans.web.comparison import Comparison
 from plans.web.diagram import Diagram, lay_out
 
+_STEP_EVENTS = ("step.", "call.", "job.")
 
-def render_run(user: User, run_id: UUID, only_steps: Collection[str] | None = None) -> str:
-    """The page's body, or with `only_steps`, the parts that change while those steps work."""
-    return consistently(
-        lambda: find_run(user, run_id), lambda run: render_body(user, run, only_steps)
+
+def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str, int]:
+    """The page's body and its last event's number. With `after`, perhaps only what changed."""
+
+    def render(run: Run) -> tuple[str, int]:
+        changed = None if after is None else _only_steps_changed(run, after)
+        context = {
+            "view": RunView(run),
+            "run": run,
+            "user": user,
+            "changed": changed,
+            "after": after,
+        }
+        with timezone.override(user.zone):
+            html = render_to_string("run/update.html" if changed else "run/body.html", context)
+        return html, run.event_count
+
+    return consistently(lambda: find_run(user, run_id), render)
+
+
+def _only_steps_changed(run: Run, after: int) -> set[str] | None:
+    events = list(run.events.filter(number__gt=after).values_list("kind", "step_id"))
+    just_steps = all(step_id and kind.startswith(_STEP_EVENTS) for kind, step_id in events)
+    # While the run is held, a step that finishes also changes what can be edited.
+    return (
+        {step_id for _, step_id in events}
+        if just_steps and not (run.paused or run.replan_id)
+        else None
     )
-
-
-def render_body(user: User, run: Run, only_steps: Collection[str] | None = None) -> str:
-    view = RunView(run)
-    context = {"view": view, "run": run, "user": user, "only_steps": only_steps}
-    with timezone.override(user.zone):
-        return render_to_string(
-            "run/body.html" if only_steps is None else "run/update.html", context
-        )
 
 
 @dataclass
@@ -43,8 +60,26 @@ class RunView:
     run: Run
 
     @cached_property
+    def plan(self) -> Plan | None:
+        """The revision on show: the proposal, unless the replanner is at work on another."""
+        return self.run.latest_plan if self.editable else self.run.plan
+
+    @cached_property
+    def editable(self) -> bool:
+        return self.run.is_editable()
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        run = self.run
+        return (
+            Comparison(run.plan, run.proposal)
+            if run.plan and run.proposal and self.editable
+            else None
+        )
+
+    @cached_property
     def document(self) -> Document:
-        return self.run.plan.parsed if self.run.plan else Document()
+        return self.plan.parsed if self.plan else Document()
 
     @cached_property
     def uploads(self) -> list[Upload]:
@@ -57,16 +92,19 @@ class RunView:
     @cached_property
     def problems(self) -> list[Problem]:
         # Once a plan is approved its warnings have been seen.
-        return self.run.plan.all_problems() if self.run.plan and not self.run.started_at else []
+        is_draft = self.comparison or not self.run.started_at
+        return self.plan.all_problems() if self.plan and is_draft else []
 
     @cached_property
     def cards(self) -> list[StepCard]:
         # Outputs can be large, so each is fetched only if its card is drawn.
         rows = {row.step_id: row for row in self.run.step_runs.filter(current=True).defer("output")}
-        graph = self.run.plan.graph if self.run.plan else {}
+        graph = self.plan.graph if self.plan else {}
         names = {str(upload.database): upload.name for upload in self.uploads}
         table_files = {each.name: names[each.database] for each in attached_tables(self.uploads)}
         tools = known_tools()
+        locked = RunContext(self.run).locked_steps() if self.editable else {}
+        changes = {each.id: each for each in self.comparison.steps} if self.comparison else {}
         return [
             StepCard(
                 position=position,
@@ -76,13 +114,15 @@ class RunView:
                 needs=[self.titles.get(needed, needed) for needed in graph.get(step.id, ())],
                 row=rows.get(step.id),
                 table_files=table_files,
+                editable=self.editable and (step.id not in locked or step.id in changes),
+                change=changes.get(step.id),
             )
             for position, step in enumerate(self.document.steps)
         ]
 
     @cached_property
     def diagram(self) -> Diagram | None:
-        graph = self.run.plan.graph if self.run.plan else {}
+        graph = self.plan.graph if self.plan else {}
         return lay_out(graph) if len(graph) > 1 else None
 
     def nodes(self) -> list[tuple[StepCard, int, int]]:
@@ -92,16 +132,37 @@ class RunView:
         ]
 
     @cached_property
-    def open_decisions(self) -> list[Decision]:
-        return list(self.run.decisions.open())
+    def review(self) -> Decision | None:
+        return self.run.decisions.reviews().first()
+
+    def calls_to_decide(self) -> list[CallCard]:
+        calls = self.run.decisions.open().exclude(job=None)
+        return [CallCard(each, known_tools().get(each.shown["tool"])) for each in calls]
 
     @cached_property
-    def review(self) -> Decision | None:
-        return next((each for each in self.open_decisions if each.kind == Decision.Kind.PLAN), None)
+    def groups(self) -> dict[str, list[StepCard]]:
+        """In a proposal, what deserves a look stands open and the rest is folded away."""
+        groups: dict[str, list[StepCard]] = {"finished": [], "notable": [], "unchanged": []}
+        for card in self.cards:
+            status = card.row.status if card.row else ""
+            if card.change or card.has_error or status not in ("succeeded", "pending", "skipped"):
+                groups["notable"].append(card)
+            else:
+                groups["finished" if status == "succeeded" else "unchanged"].append(card)
+        return groups
 
-    def calls_to_approve(self) -> list[CallCard]:
-        calls = [each for each in self.open_decisions if each.kind == Decision.Kind.CALL]
-        return [CallCard(each, known_tools().get(each.shown["tool"])) for each in calls]
+    def causes(self) -> list[tuple[JsonObject, Result | None]]:
+        """Each trigger of the replan, with the output that its step gave, if any."""
+        failed = self.run.step_runs.filter(current=True, status=StepRun.Status.FAILED)
+        outputs = dict(failed.exclude(output=None).values_list("step_id", "output"))
+        return [
+            (trigger, Result(outputs[trigger["step"]]) if trigger.get("step") in outputs else None)
+            for trigger in (self.run.replan.triggers if self.run.replan else ())
+        ]
+
+    def replan_count(self) -> str:
+        used = self.run.replans.filter(asked_model=True).count()
+        return f"{used} of {settings.PLANROOM_MAX_REPLANS}"
 
     def plan_problems(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.position is None]

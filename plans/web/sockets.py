@@ -1,4 +1,4 @@
-"""The run page's websocket. A push only says "look": what is sent is always read from the rows."""
+"""The pages' websockets. A push only says "look": what is sent is always read from the rows."""
 
 import asyncio
 import re
@@ -15,7 +15,9 @@ from django.conf import settings
 from django.http.request import split_domain_port, validate_host
 from django.template.loader import render_to_string
 from django.urls import path, re_path
+from django.utils import timezone
 
+from plans.actions.inbox import waiting_for
 from plans.actions.lookup import find_run
 from plans.engine import push
 from plans.errors import NotFound
@@ -27,19 +29,25 @@ HEARTBEAT_SECONDS = 5
 HEARTBEAT = "<!-- still here -->"
 # Changes that come faster than this are sent together.
 _PAUSE_SECONDS = 0.08
-_STEP_EVENTS = ("step.", "call.", "job.")
 _PLANNED_TITLE = re.compile(r'"title"\s*:\s*"((?:[^"\\]|\\.)*)"')
 
 
-class RunConsumer(AsyncWebsocketConsumer):
+class Follower(AsyncWebsocketConsumer):
+    """Sends `news()` on each hint, and at each heartbeat in case a hint was lost."""
+
     follower: asyncio.Task[None] | None = None
 
+    def group_for(self, user: User) -> str:
+        """Raises `NotFound` if this is not the user's to follow."""
+        raise NotImplementedError
+
+    def news(self, user: User) -> str:
+        raise NotImplementedError
+
     async def connect(self) -> None:
-        self.run_id = self.scope["url_route"]["kwargs"]["run_id"]
-        self.seen: int | None = None
         self.hinted = asyncio.Event()
         try:
-            await database_sync_to_async(lambda: find_run(self._user(), self.run_id))()
+            self.group = await database_sync_to_async(lambda: self.group_for(self._user()))()
         except NotFound:
             await self.close()
             return
@@ -49,25 +57,19 @@ class RunConsumer(AsyncWebsocketConsumer):
     async def disconnect(self, code: int) -> None:
         if self.follower:
             self.follower.cancel()
-            await self.channel_layer.group_discard(push.run_group(self.run_id), self.channel_name)
+            await self.channel_layer.group_discard(self.group, self.channel_name)
 
     async def rows_changed(self, message: JsonObject) -> None:
         self.hinted.set()
 
-    async def text_grew(self, message: JsonObject) -> None:
-        is_plan = not message["step"] and message["text"].lstrip().startswith(("{", "```"))
-        titles = _PLANNED_TITLE.findall(message["text"]) if is_plan else []
-        context = {**message, "is_plan": is_plan, "titles": titles}
-        await self.send(render_to_string("run/stream.html", context))
-
     async def _follow(self) -> None:
-        """Look at the rows on each hint, and at each heartbeat in case a hint was lost."""
+        look = database_sync_to_async(lambda: self.news(self._user()), thread_sensitive=False)
         try:
             while True:
                 # Joined anew each time, because memberships expire silently.
-                await self.channel_layer.group_add(push.run_group(self.run_id), self.channel_name)
+                await self.channel_layer.group_add(self.group, self.channel_name)
                 self.hinted.clear()
-                await self.send(await database_sync_to_async(self._news, thread_sensitive=False)())
+                await self.send(await look())
                 await asyncio.sleep(_PAUSE_SECONDS)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.hinted.wait(), HEARTBEAT_SECONDS)
@@ -77,19 +79,6 @@ class RunConsumer(AsyncWebsocketConsumer):
             await self.close(4500)
             raise
 
-    def _news(self) -> str:
-        user = self._user()
-        run = find_run(user, self.run_id)
-        if run.event_count == self.seen:
-            return HEARTBEAT
-        only_steps = None
-        if self.seen is not None:
-            events = list(run.events.filter(number__gt=self.seen).values_list("kind", "step_id"))
-            if all(step_id and kind.startswith(_STEP_EVENTS) for kind, step_id in events):
-                only_steps = {step_id for _, step_id in events}
-        self.seen = run.event_count
-        return render_run(user, self.run_id, only_steps)
-
     def _user(self) -> User:
         """Asked each time, so that signing out also ends the stream."""
         session, signed_in = self.scope["session"], getattr(self.scope["user"], "pk", 0)
@@ -97,6 +86,43 @@ class RunConsumer(AsyncWebsocketConsumer):
         if user is None or not session.exists(session.session_key or ""):
             raise NotFound
         return user
+
+
+class RunConsumer(Follower):
+    seen: int | None = None
+
+    def group_for(self, user: User) -> str:
+        self.run_id = find_run(user, self.scope["url_route"]["kwargs"]["run_id"]).id
+        return push.run_group(self.run_id)
+
+    def news(self, user: User) -> str:
+        if find_run(user, self.run_id).event_count == self.seen:
+            return HEARTBEAT
+        html, self.seen = render_run(user, self.run_id, after=self.seen)
+        return html
+
+    async def text_grew(self, message: JsonObject) -> None:
+        is_plan = not message["step"] and message["text"].lstrip().startswith(("{", "```"))
+        titles = _PLANNED_TITLE.findall(message["text"]) if is_plan else []
+        context = {**message, "is_plan": is_plan, "titles": titles}
+        await self.send(render_to_string("run/stream.html", context))
+
+
+class InboxConsumer(Follower):
+    """The count in every page's header, and on the inbox's own page, the list."""
+
+    sent = ""
+
+    def group_for(self, user: User) -> str:
+        return push.inbox_group(user.pk)
+
+    def news(self, user: User) -> str:
+        parts = ["count", "items"] if self.scope["query_string"] == b"items" else ["count"]
+        context = {"waiting": waiting_for(user)}
+        with timezone.override(user.zone):
+            html = "".join(render_to_string(f"inbox/{part}.html", context) for part in parts)
+        is_new, self.sent = html != self.sent, html
+        return html if is_new else HEARTBEAT
 
 
 def is_own_origin(headers: dict[bytes, bytes]) -> bool:
@@ -111,9 +137,12 @@ def is_own_origin(headers: dict[bytes, bytes]) -> bool:
 
 
 _denier: Any = WebsocketDenier.as_asgi()
-_routes: Any = AuthMiddlewareStack(
-    URLRouter([path("ws/runs/<uuid:run_id>", RunConsumer.as_asgi()), re_path("", _denier)])  # type: ignore[list-item, arg-type]
-)
+_paths: list[Any] = [
+    path("ws/runs/<uuid:run_id>", RunConsumer.as_asgi()),  # type: ignore[arg-type]
+    path("ws/inbox", InboxConsumer.as_asgi()),  # type: ignore[arg-type]
+    re_path("", _denier),
+]
+_routes: Any = AuthMiddlewareStack(URLRouter(_paths))
 
 
 async def websocket_application(scope: Any, receive: Any, send: Any) -> None:

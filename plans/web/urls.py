@@ -1,7 +1,17 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from plans.web.views import accounts, decisions, editor, goals, health, providers, runs, trace
+from plans.web.views import (
+    accounts,
+    decisions,
+    editor,
+    goals,
+    health,
+    inbox,
+    providers,
+    runs,
+    trace,
+)
 
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
@@ -16,9 +26,16 @@ urlpatterns = [
     path("goals/<uuid:goal_id>/delete", goals.delete, name="draft-delete"),
     path("goals/<uuid:goal_id>/files", goals.upload, name="draft-upload"),
     path("goals/<uuid:goal_id>/files/<uuid:upload_id>/remove", goals.detach, name="draft-detach"),
+    path("examples/<slug:slug>", goals.start_example, name="example"),
+    path("inbox", inbox.inbox, name="inbox"),
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_page, name="run"),
     path("runs/<uuid:run_id>/cancel", runs.cancel, name="run-cancel"),
+    path("runs/<uuid:run_id>/pause", runs.pause, name="run-pause"),
+    path("runs/<uuid:run_id>/resume", runs.resume, name="run-resume"),
+    path("runs/<uuid:run_id>/replan", runs.replan, name="run-replan"),
+    path("runs/<uuid:run_id>/files", runs.attach, name="run-attach"),
+    path("runs/<uuid:run_id>/compare", trace.compare, name="compare"),
     path("runs/<uuid:run_id>/again", runs.try_again, name="run-again"),
     path("runs/<uuid:run_id>/recheck", runs.recheck, name="run-recheck"),
     path("runs/<uuid:run_id>/plan/details", editor.details, name="edit-details"),

@@ -14,7 +14,7 @@ function showChosenCase() {
 live.addEventListener("htmx:afterSwap", () => {
   const form = editor();
   changed &&= form !== null;
-  for (const button of live.querySelectorAll("button")) button.inert = form !== null && !form.contains(button);
+  for (const button of live.querySelectorAll("button, input[type=file]")) button.inert = form !== null && !form.contains(button);
   showChosenCase();
   if (form && !form.contains(document.activeElement)) {
     form.querySelector("[aria-invalid], input:not([type=hidden]), textarea")?.focus();

@@ -13,6 +13,7 @@ let unsaved = false;
 goal.addEventListener("input", () => {
   unsaved = true;
   saved.textContent = "";
+  if (location.pathname !== goal.dataset.url) history.replaceState(null, "", goal.dataset.url);
 });
 goal.addEventListener("htmx:beforeSend", () => (unsaved = false));
 goal.addEventListener("htmx:afterRequest", ({ detail }) => (unsaved ||= !detail.successful));

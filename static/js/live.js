@@ -1,6 +1,7 @@
 // Keeps the run page true. Each render carries the number of the last event that it shows, so
 // whichever way updates arrive, by socket or in reply to a click, an older one never wins.
 
+import { restoreTyping } from "./keep.js";
 import { live, refresh } from "./refresh.js";
 
 const SILENCE_MS = 16000; // Three missed heartbeats.
@@ -15,8 +16,6 @@ const shown = () => Number(document.getElementById("run-header").dataset.seen);
 // Replacing the page would discard an open editor, or orphan a request that awaits its reply.
 const isBusy = () => live.querySelector("[data-editor], .htmx-request") !== null;
 
-htmx.config.wsReconnectDelay = (tries) => Math.min(250 * 2 ** tries, 3000);
-
 live.addEventListener("htmx:wsClose", () => (offline.hidden = false));
 
 live.addEventListener("htmx:wsBeforeMessage", (event) => {
@@ -29,8 +28,11 @@ live.addEventListener("htmx:wsBeforeMessage", (event) => {
   const stream = message.match(/^<div id="(stream-\w*)"/)?.[1];
   const number = numberIn(message);
   newest = Math.max(newest, number);
-  const wanted = stream ? document.getElementById(stream) : number > shown() && !isBusy();
+  // A partial update holds only what changed after some event, so it needs the page to be there.
+  const fits = Number(message.match(/^\s*<header [^>]*data-after="(\d+)"/)?.[1] ?? 0) <= shown();
+  const wanted = stream ? document.getElementById(stream) : number > shown() && fits && !isBusy();
   if (!wanted) event.preventDefault();
+  if (!fits && !isBusy()) refresh();
 });
 
 live.addEventListener("htmx:beforeSwap", ({ detail }) => {
@@ -47,11 +49,26 @@ live.addEventListener("toggle", ({ target }) => {
   if (target.id) target.open ? openDetails.add(target.id) : openDetails.delete(target.id);
 }, true);
 
+// A push must not take the cursor from someone who is typing.
+let typing;
+live.addEventListener("htmx:wsBeforeMessage", () => {
+  const { id, selectionStart, selectionEnd } = document.activeElement;
+  typing = selectionStart == null ? null : { id, selectionStart, selectionEnd };
+});
+
 for (const name of ["htmx:wsAfterMessage", "htmx:afterSwap"]) {
   live.addEventListener(name, () => {
     for (const id of openDetails) document.getElementById(id)?.setAttribute("open", "");
   });
 }
+
+live.addEventListener("htmx:wsAfterMessage", () => {
+  restoreTyping();
+  const field = typing && document.getElementById(typing.id);
+  if (!field || field === document.activeElement) return;
+  field.focus({ preventScroll: true });
+  field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
+});
 
 // A socket can die without closing, and some proxies pass none at all. Polling covers both.
 setInterval(() => {

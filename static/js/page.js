@@ -2,6 +2,8 @@
 
 import { hideError, showError } from "./toast.js";
 import { csrfToken } from "./csrf.js";
+import "./inbox.js";
+import "./keep.js";
 
 document.addEventListener("htmx:configRequest", (event) => {
   event.detail.headers["X-CSRFToken"] = csrfToken();
@@ -29,6 +31,19 @@ document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
 document.addEventListener("htmx:sendError", ({ detail }) => {
   // The run page has its own notice for a failed attempt to catch up.
   if (detail.elt.id !== "live") showError("Planroom cannot be reached. What you typed is still here.");
+});
+
+// By the second half of a double click, a different button may have slid under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("#live button")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+document.addEventListener("submit", ({ target }) => {
+  const field = target.elements.csrfmiddlewaretoken;
+  if (field) field.value = csrfToken() || field.value;
 });
 
 document.addEventListener("click", (event) => {

@@ -90,11 +90,11 @@ def test_everything_of_someone_elses_is_a_404_even_to_an_admin(api, outsider, sa
     replies = [
         outsider.get(path),
         outsider.get(f"{path}/events"),
-        outsider.post(f"{path}/cancel"),
+        *(outsider.post(f"{path}/{verb}") for verb in ("cancel", "pause", "resume", "replan")),
         outsider.edit(run, {"steps": []}),
         outsider.decide(run, "approve"),
     ]
-    assert [reply.code for reply in replies] == [404] * 5
+    assert [reply.code for reply in replies] == [404] * 8
     assert outsider.get("/runs")["items"] == []
     assert "no file" in outsider.post("/runs", goal="Peek", plan=PLAN, files=[sales])["detail"]
     assert api.reload(run) == run

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import launch
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=int(os.environ.get("BROWSER_WAIT_MS", 30_000)))
 
 
 # Not longer-lived: Playwright keeps an event loop running, which Django's ORM objects to.

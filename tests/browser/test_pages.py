@@ -38,6 +38,8 @@ def test_with_no_model_a_person_writes_and_runs_a_plan(page, make_server, sign_u
 def test_a_draft_survives_a_reload_a_bad_file_and_leaving(page, server, sign_up, model_server):
     sign_up(server)
     page.get_by_label("Goal").fill("Half a thought")
+    page.reload()
+    expect(page.get_by_label("Goal")).to_have_value("Half a thought")
     expect(page.locator("#saved")).to_have_text("Draft saved")
     page.get_by_label("Add files").set_input_files(
         {"name": "a.csv", "mimeType": "text/csv", "buffer": b"\0\1\2\3\0\0"}
@@ -99,6 +101,9 @@ def test_typing_survives_an_edit_from_elsewhere(page, server, open_run):
     run = server.api.edit(run, {"steps": [calc("a", "2")]})
     expect(page.locator("#run-header")).to_contain_text("Revision 2")
     expect(page.get_by_label("Ask for a change")).to_have_value("Half a comment")
+    expect(page.get_by_label("Ask for a change")).to_be_focused()
+    page.reload()
+    expect(page.get_by_label("Ask for a change")).to_have_value("Half a comment")
     press(page, "Edit A")
     page.get_by_label("Formula").fill("333")
     server.api.edit(run, {"steps": [calc("b"), calc("a")]})
@@ -131,11 +136,11 @@ def test_an_email_is_edited_before_it_goes(page, server, open_run, smtp, snap):
     press(page, "Edit first")
     page.get_by_label("To", exact=True).fill("nobody")
     page.get_by_label("Body").fill("My own words")
-    press(page, "Approve and send this version")
+    press(page, "Approve this version")
     expect(page.locator("[data-editor]")).to_contain_text("not one email address")
     snap("call-editor")
     page.get_by_label("To", exact=True).fill("boss@example.com")
-    press(page, "Approve and send this version")
+    press(page, "Approve this version")
     expect(page.locator("#answer")).to_be_visible()
     assert (smtp.envelopes, body_of(smtp.messages[0])) == ([["boss@example.com"]], "My own words")
 
@@ -145,3 +150,23 @@ def test_the_api_docs_are_served_locally(page, server, snap):
     page.get_by_text("Start Run").click()
     expect(page.get_by_text("No step runs until")).to_be_visible()
     snap("api-docs")
+
+
+def test_a_double_click_answers_only_the_decision_that_was_clicked(page, server, open_run, smtp):
+    run = server.api.start(mail("a", "A {{ today }}"), mail("b", "B {{ today }}"))
+    open_run(server.api.wait_for(server.api.decide(run, "approve"), "waiting"))
+    page.get_by_role("button", name="Approve and send").first.click()
+    expect(page.locator(".decision")).to_have_count(1)
+    page.get_by_role("button", name="Approve and send").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    press(page, "Do not send")
+    expect(page.locator("#run-status")).to_have_text("Succeeded")
+    assert len(smtp.messages) == 1
+
+
+def test_quick_runs_always_reach_the_page(page, server, open_run):
+    for _ in range(8):
+        open_run(server.api.start(calc("a"), calc("b", needs=["a"]), document={"answer": "Done."}))
+        press(page, "Approve and run")
+        expect(page.locator("#answer")).to_contain_text("Done.")

@@ -52,11 +52,26 @@ def test_a_plan_of_the_greatest_length_runs(api):
     assert run_plan(api, *chain, document={"answer": "{{ s199.value }}"})["answer"] == "200"
 
 
-def test_a_failed_step_ends_the_run_with_its_cause(api):
-    run = run_plan(api, calc("bad", "1 / 0"), calc("after", needs=["bad"]))
+def test_on_failure_stop_ends_the_run_with_its_cause(api):
+    run = run_plan(api, calc("bad", "1 / 0", on_failure="stop"), calc("after", needs=["bad"]))
     assert (run["status"], run.statuses()) == ("failed", {"bad": "failed", "after": "cancelled"})
     assert (
         "“Bad” failed" in run["error"]["message"] and "divides by zero" in run["error"]["message"]
+    )
+
+
+def test_on_failure_continue_skips_only_the_dependents(api, models):
+    steps = [
+        calc("bad", "1 / 0", on_failure="continue"),
+        calc("after", needs=["bad"]),
+        calc("other"),
+    ]
+    run = run_plan(api, *steps, document=QUIET)
+    assert run.statuses() == {"bad": "failed", "after": "skipped", "other": "succeeded"}
+    assert (run["status"], "“Bad” failed" in run["answer"], models.requests) == (
+        "succeeded",
+        True,
+        [],
     )
 
 
@@ -93,7 +108,7 @@ def test_it_is_retried_twice_with_back_off_and_no_more(api, models, settings):
     run = api.decide(api.start(agent("a")), "approve")
     work_once()
     assert Job.objects.get().run_after > timezone.now() + timedelta(seconds=30)
-    assert (settle(api, run).step("a")["error"]["code"], len(models.requests)) == (
+    assert (settle(api, run).step("a")["error"]["code"], len(models.asked("cheap"))) == (
         "model_server_error",
         3,
     )

@@ -79,6 +79,7 @@ def test_it_evaluates(source, expected):
         ("'a' * 9999999999", "Expected a number"),
         ("x | money", "no filters"),
         ("round()", "called wrongly"),
+        ("1,200 + 300", "stray comma"),
         ("1 +", "not a valid expression"),
         ("-" * 5000 + "1", "nested too deeply"),
     ],

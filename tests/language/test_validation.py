@@ -51,6 +51,7 @@ def test_dependencies_come_from_needs_expressions_checks_and_named_steps():
         ([tool("a", "calculator", {"expression": 5})], "arguments.expression", "must be text"),
         ([sql("a", "x", {"parms": {}})], "arguments.parms", "Did you mean `params`"),
         ([sql("a", "x", {"tables": {"t": "ghost"}})], "arguments.tables", "no step `ghost`"),
+        ([sql("a", "x", {"tables": "{{ today }}"})], "arguments.tables", "must be object"),
         ([calc("a"), calc("a")], "id", "already has"),
         ([calc("Top")], "id", "lower-case"),
         ([calc("me")], "id", "reserved"),

@@ -90,4 +90,4 @@ def test_the_limit_on_turns(api, models):
     assert run_plan(api, step, document=QUIET)["status"] == "succeeded"
     models.script("cheap", *[turn] * 13)
     assert "limit of 12 turns" in run_plan(api, step).step("a")["error"]["message"]
-    assert len(models.requests) == 24
+    assert len(models.asked("cheap")) == 24

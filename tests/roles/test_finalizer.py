@@ -38,3 +38,11 @@ def test_the_answer_says_what_was_not_done(api, smtp):
     assert (
         "“Mail” was skipped. Ada rejected it." in settle(api, api.decide(run, "reject"))["answer"]
     )
+
+
+def test_the_answer_names_a_refused_recipient(api, smtp):
+    smtp.refuse.add("gone@example.com")
+    run = run_plan(
+        api, mail(to=["ops@example.com", "gone@example.com"]), document={"answer": "Sent to both."}
+    )
+    assert "refused gone@example.com (550 No such user)" in run["answer"]

@@ -56,6 +56,8 @@ def test_the_planner_is_briefed_and_calls_no_tools(api, ada, models, sales, smtp
     [
         f"Here you are:\n```json\n{json.dumps(GOOD)}\n```\nEnjoy {{it}}.",
         f"The plan is {json.dumps(GOOD)}",
+        f"{json.dumps(GOOD)} Use {{{{ total.value }}}} for it.",
+        {"steps": [calc("Total")], "answer": "It is {{ Total.value }}."},
         {"plan": GOOD},
         {**GOOD, "steps": [{**calc("total"), "arguments": '{"expression": "1 + 1"}'}]},
         {
@@ -69,7 +71,15 @@ def test_the_planner_is_briefed_and_calls_no_tools(api, ada, models, sales, smtp
             ],
         },
     ],
-    ids=["fenced", "prose", "wrapped", "string arguments", "sloppy fields"],
+    ids=[
+        "fenced",
+        "prose",
+        "braces after",
+        "capitals",
+        "wrapped",
+        "string arguments",
+        "sloppy fields",
+    ],
 )
 def test_a_reply_is_read_leniently(api, models, reply):
     assert approve(api, planned(api, models, reply))["answer"] == "It is 2."
@@ -95,7 +105,7 @@ def test_a_list_of_tasks_with_integer_ids_becomes_a_plan(api, models):
 @given(json_values)
 def test_any_json_reads_as_some_plan(value):
     fields = ("id", "kind", "tool", "needs", "arguments", "outputs", "description", "tool_required")
-    steps = [value, *({name: value} for name in fields)]
+    steps = [value, *({name: value} for name in fields), {"description": "x", "tools": value}]
     specs = {name: tool.spec for name, tool in known_tools().items()}
     assert len(read_plan({"steps": steps, "assumptions": value}, specs)["steps"]) == len(steps)
 

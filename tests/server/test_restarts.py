@@ -35,12 +35,24 @@ def test_a_run_carries_on_from_its_last_recorded_call(make_server, model_server,
     assert started == ["calculator", "cheap", "calculator", "cheap", "cheap"]
 
 
-def test_a_write_cut_off_by_a_crash_fails_and_is_not_sent_again(make_server, smtp):
+def test_a_write_cut_off_by_a_crash_goes_to_a_person_and_is_not_sent_again(make_server, smtp):
     server = make_server(PLANROOM_LEASE_SECONDS="1").start()
     smtp.confirming.clear()
-    run = server.api.decide(server.api.start(mail()), "approve")
+    run = server.api.decide(server.api.start(mail(), document={"answer": "Sent."}), "approve")
     eventually(lambda: smtp.messages)
     server.kill()
     smtp.confirming.set()
-    run = server.start().api.wait_for(run, "failed")
-    assert (run.step("mail")["error"]["code"], len(smtp.messages)) == ("outcome_unknown", 1)
+    run = server.start().api.wait_for(run, "waiting")
+    assert run["decisions"][0]["kind"] == "outcome"
+    server.api.wait_for(server.api.decide(run, "done"), "succeeded")
+    assert len(smtp.messages) == 1
+
+
+def test_sigterm_lets_a_write_in_flight_finish(server, smtp):
+    smtp.confirming.clear()
+    run = server.api.decide(server.api.start(mail(), document={"answer": "Sent."}), "approve")
+    eventually(lambda: smtp.messages)
+    threading.Timer(1, smtp.confirming.set).start()
+    assert server.stop() == 0
+    server.start().api.wait_for(run, "succeeded")
+    assert len(smtp.messages) == 1

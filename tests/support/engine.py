@@ -1,12 +1,15 @@
 """Working on jobs by hand, so that a test decides exactly what happens when."""
 
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from unittest.mock import patch
 
 from django.utils import timezone
 
-from plans.engine import jobs, leases
+from plans.engine import calls, jobs, leases
 from plans.engine.sweeper import sweep
 from plans.models import Job
+from tests.support.model_server import says
 
 
 def claim_next(step_id=None):
@@ -48,5 +51,39 @@ def approve(api, run, **fields):
     return settle(api, run)
 
 
+def verdict(name, *steps, reason="It is for the best.", **document):
+    plan = {"plan": {"steps": list(steps), **document}} if name == "revise" else {}
+    return says({"verdict": name, "reason": reason, **plan})
+
+
+def steer(api, run, verb, **body):
+    answer = api.post(f"/runs/{run['id']}/{verb}", **body)
+    assert answer.code == 200, answer
+    return settle(api, run)
+
+
 def run_plan(api, *steps, **options):
     return approve(api, api.start(*steps, **options))
+
+
+class Crash(BaseException):
+    """Stands in for the death of a worker: nothing in the engine catches it."""
+
+
+@contextmanager
+def around_tool_calls(before=lambda: None, after=lambda: None):
+    """Runs `before` and `after` in the gap between a call's two commits."""
+    real = calls._run
+
+    def disturbed(*arguments):
+        before()
+        result = real(*arguments)
+        after()
+        return result
+
+    with patch.object(calls, "_run", disturbed), suppress(Crash):
+        yield
+
+
+def crash():
+    raise Crash

@@ -15,7 +15,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 class LiveServer:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, program=None, **variables):
+        self.program = program or ["manage.py"]
         self.folder, self.port = Path(folder), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.variables = {"PLANROOM_DATA_DIR": str(self.folder / "data"), **variables}
@@ -29,6 +30,7 @@ class LiveServer:
             self.process = subprocess.Popen(
                 self._command("serve", "--port", str(self.port), "--no-browser"),
                 env=self._environment(),
+                cwd=ROOT,
                 stdout=log,
                 stderr=log,
             )
@@ -50,7 +52,9 @@ class LiveServer:
 
     def manage(self, *arguments):
         command = self._command(*arguments)
-        return subprocess.run(command, env=self._environment(), capture_output=True, text=True)
+        return subprocess.run(
+            command, env=self._environment(), cwd=ROOT, capture_output=True, text=True
+        )
 
     @cached_property
     def token(self):
@@ -69,7 +73,7 @@ class LiveServer:
         return eventually(lambda: re.search(r"http://\S+/setup/\w+", self.output))[0]
 
     def _command(self, *arguments):
-        return [sys.executable, str(ROOT / "manage.py"), *arguments]
+        return [sys.executable, *self.program, *arguments]
 
     def _environment(self):
         return (

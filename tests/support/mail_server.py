@@ -20,6 +20,9 @@ class MailServer:
         # While this is clear, a message is accepted but the sender is not told.
         self.confirming = threading.Event()
         self.confirming.set()
+        # The same for one message, counted from 1, and those after it.
+        self.hold_from = None
+        self.subjects = []
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self._controller = Controller(
@@ -43,7 +46,9 @@ class MailServer:
             self.messages.append(
                 email.message_from_bytes(envelope.content, policy=email.policy.default)
             )
-        while not self.confirming.is_set():
+            self.subjects.append(str(self.messages[-1]["Subject"]))
+        number = len(self.messages)
+        while not self.confirming.is_set() or number >= (self.hold_from or number + 1):
             await asyncio.sleep(0.01)
         if self.hang_up_after_accepting:
             server.transport.abort()

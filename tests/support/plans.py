@@ -38,3 +38,7 @@ def mail(step_id="mail", body="Hello.", to=("ops@example.com",), subject="News",
 
 def agent(step_id, instruction="Write one friendly sentence.", **fields):
     return step(step_id, kind="agent", instruction=instruction, **fields)
+
+
+def pay(step_id="pay", payee="Acme", **fields):
+    return tool(step_id, "pay", {"payee": payee}, **fields)

@@ -45,6 +45,16 @@ def test_results_become_json():
     }
 
 
+def test_an_interval_keeps_its_months(api):
+    first = "SELECT age(DATE '2026-03-01', DATE '2025-01-01') AS gap; -- and a comment"
+    second = sql(
+        "b", "SELECT (DATE '2025-01-01' + gap)::DATE AS day FROM t", {"tables": {"t": "a"}}
+    )
+    run = run_plan(api, sql("a", first), second)
+    assert run.step("a")["output"]["rows"] == [{"gap": "1 year 2 months"}]
+    assert run.step("b")["output"]["rows"] == [{"day": "2026-03-01"}]
+
+
 def test_the_persons_time_zone_applies():
     moment = "SELECT (TIMESTAMPTZ '2026-07-01 02:00:00+00')::DATE AS day"
     assert query(moment, Workspace(time_zone="America/Denver"))["rows"] == [{"day": "2026-06-30"}]

@@ -10,7 +10,7 @@ from tests.support.model_server import says
 from tests.support.plans import agent, calc, mail, sql
 
 PUBLIC = {"healthz", "setup", "login", "logout"}
-ANYONES_OWN = {"profile", "new-goal", "runs"}
+ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example"}
 PRIVATE = [route for route in urlpatterns if route.name not in PUBLIC]
 ACCOUNT = {
     "name": "Eve",
@@ -34,6 +34,7 @@ def address(api, ada, sales, smtp):
         "provider_id": Provider.objects.create(name="Local", base_url="http://127.0.0.1:1").pk,
         "position": 0,
         "role": "planner",
+        "slug": "vendor_spend",
     }
     return lambda route: reverse(
         route.name, kwargs={name: values[name] for name in route.pattern.converters}
@@ -63,6 +64,7 @@ def test_every_page_turns_away_another_member(client, address):
         )
         assert statuses(client, address(route)) - {422} == {expected}, route
     assert b"Do the job" not in client.get("/runs").content
+    assert b"Do the job" not in client.get("/inbox").content
     assert b"Private" not in client.get("/").content
 
 

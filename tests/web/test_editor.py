@@ -1,7 +1,9 @@
 import pytest
+from django.forms import ValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plans.web.filters import markdown
 from plans.web.forms import notations
 from tests.support.forms import HtmlForm
 from tests.support.plans import agent, calc, mail, sql
@@ -22,6 +24,7 @@ RICH = {
             model="executor",
             needs=["b", "a"],
         ),
+        mail("e", confirm=False, on_failure="stop"),
         mail("d", "Dear all,\n\n{{ c.text }}", to=["Doe, J <j@example.com>"]),
     ],
     "answer": "{{ c.n }}",
@@ -36,7 +39,7 @@ def steps_of(api, run):
     return api.reload(run)["plan"]["document"]["steps"]
 
 
-@pytest.mark.parametrize("part", ["details", "json", *(f"steps/{n}" for n in range(4))])
+@pytest.mark.parametrize("part", ["details", "json", *(f"steps/{n}" for n in range(5))])
 def test_saving_an_untouched_form_makes_no_revision(page, api, models, smtp, part):
     run = api.start(plan=RICH)
     assert (run.errors(), opened(page, run, part).submit(page).status_code) == ([], 200)
@@ -88,11 +91,11 @@ def test_what_cannot_be_read_comes_back_with_the_typing(page, api, part, field, 
 def test_a_stale_edit_keeps_the_typing_and_a_second_save_finds_the_step(page, api):
     run = api.start(calc("a"))
     form = opened(page, run, "steps/0")
-    api.edit(run, {"steps": [calc("theirs"), calc("a")]})
+    api.edit(run, {"steps": [calc("theirs"), calc("a", "7")]})
     conflict = form.submit(page, title="Mine")
     assert (conflict.status_code, b"now at revision 2" in conflict.content) == (409, True)
     HtmlForm(conflict).submit(page)
-    assert steps_of(api, run) == [calc("theirs"), calc("a", title="Mine")]
+    assert steps_of(api, run) == [calc("theirs"), calc("a", "7", title="Mine")]
 
 
 @pytest.mark.parametrize(
@@ -117,3 +120,24 @@ def test_a_broken_step_opens_in_the_editor_and_can_be_mended(page, api, step):
 @given(st.dictionaries(st.text(min_size=1, max_size=5), json_values, min_size=1))
 def test_values_survive_being_written_in_a_field(value):
     assert notations.PAIRS.read(notations.PAIRS.write(value)) == value
+
+
+def test_values_are_read_as_people_type_them():
+    assert notations.PAIRS.read("a = 'Lamp'\nb = True\nc = 007") == {
+        "a": "Lamp",
+        "b": True,
+        "c": "007",
+    }
+    assert notations.ITEMS.read("{{ join(a, ',') }}, b@example.com") == [
+        "{{ join(a, ',') }}",
+        "b@example.com",
+    ]
+    with pytest.raises(ValidationError, match="plain number"):
+        notations.PAIRS.read("a = 1,200")
+
+
+def test_markdown_drops_no_character_of_the_data():
+    assert (
+        markdown("**Total**: 2*3*4 __init__ C:\\_x")
+        == "<p><strong>Total</strong>: 2*3*4 __init__ C:\\_x</p>\n"
+    )

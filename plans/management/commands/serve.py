@@ -10,6 +10,7 @@ from django.urls import reverse
 
 from plans.actions import accounts
 from plans.engine import workers
+from plans.tools.registry import known_tools
 
 _EVERYWHERE = ("0.0.0.0", "::")
 _NOT_YET = ("REDIS_URL", "PLANROOM_MCP_CONFIG")
@@ -29,6 +30,7 @@ class Command(BaseCommand):
         for name in _NOT_YET:
             if getattr(settings, name):
                 self.stderr.write(f"{name} is set, but is not supported yet and has no effect.")
+        known_tools()  # So that a team's broken tool stops the start, not a run.
         call_command("migrate", verbosity=0)
         path = reverse("setup", args=[accounts.setup_code()]) if accounts.needs_setup() else ""
         connection.close()

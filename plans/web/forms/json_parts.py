@@ -30,9 +30,13 @@ class NotatedField(forms.CharField):
         options.setdefault("help_text", notation.help_text)
         super().__init__(initial=text, widget=widget, required=False, **options)
 
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        before, after = ((text or "").replace("\r\n", "\n").strip() for text in (initial, data))
+        return before != after
+
     def clean(self, value: Any) -> Json:
         text = super().clean(value).replace("\r\n", "\n")
-        if text == self.initial.replace("\r\n", "\n").strip():
+        if not self.has_changed(self.initial, text):
             return self.original
         return self.notation.read(text) if text else None
 

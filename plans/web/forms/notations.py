@@ -14,6 +14,9 @@ from plans.language.wording import shorten
 
 _TYPES = get_args(ValueType)
 _FIELD_DEPTH = 24
+_GROUPED_NUMBER = re.compile(r"-?\d[\d.]*,[\d,.]*\d")
+# Up to the next comma or semicolon that is not inside a reference or a quoted name.
+_ITEM = re.compile(r'(?:\{\{.*?\}\}|"[^"]*"|[^,;])+')
 
 
 @dataclass(frozen=True)
@@ -27,15 +30,24 @@ class Notation:
 
 
 def _read_value(text: str) -> Json:
-    """JSON if it is JSON, and otherwise text."""
+    """JSON if it is JSON, and otherwise text. Quotes as in SQL are understood too."""
+    text = text.strip()
+    if quoted := re.fullmatch(r"'(.*)'", text):
+        return quoted[1]
+    if _GROUPED_NUMBER.fullmatch(text):
+        raise ValidationError(
+            f'Write {text} as a plain number such as 1200.50, or as text: "{text}".'
+        )
     with suppress(BadJson):
-        return loads(text, _FIELD_DEPTH)
-    return text.strip()
+        return loads(text.lower() if text.lower() in ("true", "false") else text, _FIELD_DEPTH)
+    return text
 
 
 def _write_value(value: Json) -> str:
-    is_plain = isinstance(value, str) and value.isprintable() and _read_value(value) == value
-    return value if is_plain else dumps(value)
+    with suppress(ValidationError):
+        if isinstance(value, str) and value.isprintable() and _read_value(value) == value:
+            return value
+    return dumps(value)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -48,12 +60,7 @@ def _write_lines(value: Json) -> str:
 
 def _read_items(text: str) -> Json:
     """Commas separate too, as people expect of addresses. A lone reference may be a whole list."""
-    items = [
-        item.strip()
-        for line in _lines(text)
-        for item in ([line] if "{{" in line or '"' in line else re.split("[,;]", line))
-        if item.strip()
-    ]
+    items = [item.strip() for line in _lines(text) for item in _ITEM.findall(line) if item.strip()]
     return items[0] if len(items) == 1 and re.fullmatch(r"\{\{.*\}\}", items[0]) else items
 
 

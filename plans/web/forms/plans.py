@@ -5,10 +5,10 @@ from typing import Any
 
 from django import forms
 from django.conf import settings
+from django.http import QueryDict
 
 from plans.language import editing
 from plans.language.document import Document, Step, read_document, read_step
-from plans.language.toolspec import ToolClass
 from plans.language.values import BadJson, JsonObject, dumps, loads
 from plans.tools.base import Tool
 from plans.web.forms import notations
@@ -16,8 +16,9 @@ from plans.web.forms.base import Form
 from plans.web.forms.json_parts import ArgumentsForm, NotatedField, merged
 
 AGENT = "agent"
-_COMMON = ("id", "title", "needs", "check", "expect")
+_COMMON = ("id", "title", "needs", "check", "expect", "on_failure", "confirm")
 _OF_AGENTS = ("instruction", "tools", "outputs", "model")
+_CONFIRMS = {"always": True, "never": False}
 
 
 class PlanForm(Form):
@@ -39,6 +40,22 @@ class PlanForm(Form):
     def dropped(self) -> list[str]:
         """What saving will remove, because the form has no field for it."""
         return []
+
+    def every_field(self) -> list[forms.BoundField]:
+        return list(self)
+
+    def typed_over(self, fresh: "PlanForm") -> QueryDict:
+        """What the unbound form `fresh` would post, with only the fields changed here changed."""
+        data = QueryDict(mutable=True)
+        touched = [
+            field
+            for field in self.every_field()
+            if field.field.has_changed(field.initial, field.data)
+        ]
+        for field in [*fresh.every_field(), *touched]:
+            value = field.value()
+            data.setlist(field.html_name, value if isinstance(value, list) else [value or ""])
+        return data
 
 
 class DetailsForm(PlanForm):
@@ -118,6 +135,9 @@ class StepForm(PlanForm):
         }
         self.fields |= self._text_fields() | self._choice_fields(tools)
 
+    def every_field(self) -> list[forms.BoundField]:
+        return [*self, *(field for form in self.tool_forms.values() for field in form)]
+
     def is_valid(self) -> bool:
         if not super().is_valid():
             return False
@@ -129,14 +149,17 @@ class StepForm(PlanForm):
         extra = [
             name for name in self.original if name not in editable and not self._is_default(name)
         ]
-        own = self.tool_forms.get(self.step.tool)
-        return extra + (own.unknown if own else [])
+        if own := self.tool_forms.get(self.step.tool):
+            return extra + own.unknown
+        lost = f"{self.step.tool or 'a tool'} with {dumps(self.step.arguments)}"
+        return [*extra, lost] if self.step.tool or self.step.arguments else extra
 
     def edited(self) -> JsonObject:
         does, values = self.cleaned_data["does"], dict(self.cleaned_data)
         values["id"] = values["id"] or editing.fresh_id(self.document, str(values["title"] or ""))
-        for name in ("needs", "tools", "model"):
+        for name in ("needs", "tools", "model", "on_failure"):
             values[name] = self._chosen(name)
+        values["confirm"] = _CONFIRMS.get(values["confirm"])
         changes = {name: values[name] for name in ("id", "title")}
         changes |= dict.fromkeys(
             name for name in self.dropped() if name not in _COMMON + _OF_AGENTS
@@ -191,7 +214,6 @@ class StepForm(PlanForm):
     def _choice_fields(self, tools: Mapping[str, Tool]) -> dict[str, forms.Field]:
         others = read_document(self.document, settings.PLANROOM_MAX_STEPS)[0].steps
         kinds = [(name, f"{tool.label} ({name})") for name, tool in tools.items()]
-        harmless = [name for name, tool in tools.items() if tool.spec.tool_class != ToolClass.WRITE]
         boxes: JsonObject = {"required": False, "widget": forms.CheckboxSelectMultiple}
         return {
             "does": forms.ChoiceField(
@@ -202,13 +224,34 @@ class StepForm(PlanForm):
             ),
             "tools": forms.MultipleChoiceField(
                 label="Tools it may call",
-                choices=[(name, name) for name in harmless],
+                choices=[(name, name) for name in tools],
                 initial=self.step.tools,
                 **boxes,
             ),
             "model": forms.ChoiceField(
                 choices=[("executor", "Executor (cheap)"), ("planner", "Planner (strong)")],
                 initial=self.step.model,
+                required=False,
+            ),
+            "on_failure": forms.ChoiceField(
+                label="If it fails",
+                choices=[
+                    ("replan", "Stop for a new plan"),
+                    ("continue", "Go on without it"),
+                    ("stop", "End the run"),
+                ],
+                initial=self.step.on_failure,
+                required=False,
+            ),
+            "confirm": forms.ChoiceField(
+                label="Ask me first",
+                help_text="“Never” lapses when this step, or one before it, is changed later.",
+                choices=[
+                    ("", "Before a write that cannot be read in the plan"),
+                    ("always", "Always"),
+                    ("never", "Never"),
+                ],
+                initial={True: "always", False: "never", None: ""}[self.step.confirm],
                 required=False,
             ),
             "needs": forms.MultipleChoiceField(

@@ -1,5 +1,6 @@
 from uuid import UUID
 
+from django.core.exceptions import ValidationError
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
@@ -7,15 +8,19 @@ from django.views.decorators.http import require_http_methods, require_POST
 from plans.actions.decisions import Answer, answer_decision
 from plans.actions.lookup import find_decision
 from plans.errors import Conflict, Invalid, NotFound
+from plans.language.values import JsonObject
 from plans.tools.registry import known_tools
 from plans.web.forms.json_parts import ArgumentsForm
+from plans.web.forms.notations import PAIRS
 from plans.web.requests import PageRequest
 from plans.web.views.runs import fresh_body
 
 
 @require_POST
 def answer(request: PageRequest, decision_id: UUID) -> HttpResponse:
-    given = Answer(request.POST.get("action", ""), comment=request.POST.get("comment"))
+    action = request.POST.get("action", "")
+    output = _typed_output(request.POST.get("output", "")) if action == "done" else None
+    given = Answer(action, comment=request.POST.get("comment"), output=output)
     return fresh_body(request, answer_decision(request.actor, decision_id, given).run_id)
 
 
@@ -37,3 +42,13 @@ def edit_call(request: PageRequest, decision_id: UUID) -> HttpResponse:
             form.add_error(None, str(refusal))
     context = {"decision": decision, "form": form}
     return render(request, "editor/call.html", context, status=422 if form.errors else 200)
+
+
+def _typed_output(text: str) -> JsonObject | None:
+    try:
+        output = PAIRS.read(text)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages)) from None
+    if not isinstance(output, dict):
+        raise Invalid("Write the result one value a line, as name = value.")
+    return output or None

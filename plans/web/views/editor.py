@@ -83,10 +83,12 @@ def _edit(request: PageRequest, base: Plan, open_form: Opener) -> HttpResponse:
         except Conflict as conflict:
             # The typing is kept, and aimed at the latest revision for a deliberate second save.
             run = find_run(request.user, base.run_id)
-            advice = " Your text is kept: save again to apply it to that revision."
-            message = f"{conflict}{advice if run.plan != base else ''}"
-            base, status = run.plan or base, 409
-            form, action = open_form(base, request.POST)
+            advice = " Your changes are kept: save again to apply them to that revision."
+            message = f"{conflict}{advice if run.latest_plan != base else ''}"
+            base, status = run.latest_plan or base, 409
+            fresh = open_form(base, None)[0]
+            has_basis = not getattr(fresh, "is_new", False)
+            form, action = open_form(base, form.typed_over(fresh) if has_basis else request.POST)
             form.add_error(None, message)
     context = {"form": form, "action": action, "plan": base, **_hints(base, form)}
     return render(request, "editor/frame.html", context, status=status)

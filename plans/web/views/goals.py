@@ -7,11 +7,14 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
-from plans.actions import drafts, runs
+from plans.actions import drafts, examples, runs
+from plans.engine.context import attached_tables
 from plans.engine.endpoints import has_model
 from plans.errors import Invalid, TooLarge
-from plans.models import Goal
-from plans.tools.registry import available_tools, known_tools
+from plans.examples import catalogue
+from plans.models import Goal, Upload
+from plans.tables.schema import AttachedTable
+from plans.tools.registry import available_tools, default_tools, known_tools
 from plans.web.requests import PageRequest
 
 
@@ -43,6 +46,13 @@ def start(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
 
 
 @require_POST
+def start_example(request: PageRequest, slug: str) -> HttpResponse:
+    return HttpResponseClientRedirect(
+        examples.start_example(request.actor, slug).get_absolute_url()
+    )
+
+
+@require_POST
 def delete(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
     drafts.delete_draft(request.user, goal_id)
     return HttpResponse()
@@ -68,7 +78,9 @@ def detach(request: PageRequest, goal_id: uuid.UUID, upload_id: uuid.UUID) -> Ht
 def _form(request: PageRequest, goal: Goal) -> HttpResponse:
     context = {
         "goal": goal,
-        "tools": known_tools().values(),
+        "tools": [tool for tool in known_tools().values() if tool.by_default],
+        "examples": catalogue().values(),
+        "files": _named_files(goal),
         "available": available_tools(),
         "drafts": drafts.drafts_of(request.user).exclude(pk=goal.pk),
         "has_model": has_model(),
@@ -79,13 +91,21 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
 
 def _save(request: PageRequest, goal_id: uuid.UUID) -> Goal:
     ticked = request.POST.getlist("tools")
-    tools = None if set(ticked) == set(available_tools()) else ticked
+    tools = None if set(ticked) == set(default_tools()) else ticked
     return drafts.save_draft(request.user, goal_id, request.POST.get("text", ""), tools)
 
 
 def _files(request: PageRequest, goal_id: uuid.UUID, refusals: list[str]) -> HttpResponse:
-    context = {"goal": drafts.find_goal(request.user, goal_id), "refusals": refusals}
+    goal = drafts.find_goal(request.user, goal_id)
+    context = {"goal": goal, "files": _named_files(goal), "refusals": refusals}
     return render(request, "goals/files.html", context)
+
+
+def _named_files(goal: Goal) -> list[tuple[Upload, list[AttachedTable]]]:
+    """Each file with its tables, under the names that a run would give them."""
+    uploads = list(goal.files.all())
+    tables = attached_tables(uploads)
+    return [(each, [t for t in tables if t.database == str(each.database)]) for each in uploads]
 
 
 def _at_draft_url(response: HttpResponse, goal_id: uuid.UUID) -> HttpResponse:

@@ -27,13 +27,39 @@ def run_list(request: PageRequest) -> HttpResponse:
 def run_page(request: PageRequest, run_id: UUID) -> HttpResponse:
     if request.htmx:
         return fresh_body(request, run_id)
-    context = {"run": find_run(request.user, run_id), "body": render_run(request.user, run_id)}
+    context = {"run": find_run(request.user, run_id), "body": render_run(request.user, run_id)[0]}
     return render(request, "run/page.html", context)
 
 
 @require_POST
 def cancel(request: PageRequest, run_id: UUID) -> HttpResponse:
     runs.cancel_run(request.actor, run_id)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def pause(request: PageRequest, run_id: UUID) -> HttpResponse:
+    runs.pause_run(request.actor, run_id)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def resume(request: PageRequest, run_id: UUID) -> HttpResponse:
+    runs.resume_run(request.actor, run_id)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def replan(request: PageRequest, run_id: UUID) -> HttpResponse:
+    comment, goal = request.POST.get("comment", ""), request.POST.get("goal")
+    runs.request_replan(request.actor, run_id, comment=comment, goal=goal)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def attach(request: PageRequest, run_id: UUID) -> HttpResponse:
+    for file in request.FILES.getlist("file"):
+        runs.attach_file(request.actor, run_id, file)
     return fresh_body(request, run_id)
 
 
@@ -50,4 +76,4 @@ def try_again(request: PageRequest, run_id: UUID) -> HttpResponse:
 
 def fresh_body(request: PageRequest, run_id: UUID) -> HttpResponse:
     """What every action on the run page answers with, so the page works without its socket."""
-    return reswap(retarget(HttpResponse(render_run(request.user, run_id)), "#run"), "outerHTML")
+    return reswap(retarget(HttpResponse(render_run(request.user, run_id)[0]), "#run"), "outerHTML")

@@ -5,6 +5,8 @@ from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from plans.actions.lookup import find_run, one_of
+from plans.errors import NotFound
+from plans.web.comparison import Comparison
 from plans.web.requests import PageRequest
 
 
@@ -15,11 +17,33 @@ def trace(request: PageRequest, run_id: UUID) -> HttpResponse:
     context = {
         "run": run,
         "revisions": run.revisions.select_related("author"),
+        "approved": set(run.step_runs.values_list("plan", flat=True))
+        | {run.started_at and run.plan_id},
         "decisions": run.decisions.select_related("answered_by"),
         "calls": calls,
         "events": run.events.select_related("actor"),
     }
     return render(request, "trace/page.html", context)
+
+
+@require_GET
+def compare(request: PageRequest, run_id: UUID) -> HttpResponse:
+    """Any two revisions, with what led from one to the other. By default, the last two."""
+    run = find_run(request.user, run_id)
+    revisions = list(run.revisions.select_related("author"))
+    by_number = {str(plan.revision): plan for plan in revisions}
+    after = by_number.get(request.GET.get("after", str(len(revisions))))
+    before = after and by_number.get(request.GET.get("before", str(max(1, after.revision - 1))))
+    if not (before and after):
+        raise NotFound("This run has no such revision.")
+    first, last = sorted((before.revision, after.revision))
+    context = {
+        "run": run,
+        "revisions": revisions,
+        "comparison": Comparison(before, after),
+        "between": revisions[first:last],
+    }
+    return render(request, "trace/compare.html", context)
 
 
 @require_GET

@@ -1,0 +1,111 @@
+"""The gate in front of every write. It is passed in the transition that records the intent."""
+
+import hashlib
+
+from django.db.models import Q
+
+from plans.engine import holds
+from plans.engine.decisions import open_decision
+from plans.engine.transitions import Transition
+from plans.language.document import Step
+from plans.language.templates import is_literal
+from plans.language.toolspec import ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject, dumps, is_number, to_text
+from plans.models import Call, Decision, Job, StepRun
+from plans.tools.base import Tool
+
+
+def asks_first(step: Step, tool: ToolSpec) -> bool:
+    """Approving a plan approves only those writes whose every argument could be read in it."""
+    if step.confirm is not None:
+        return step.confirm
+    in_the_plan = step.kind == "tool" and is_literal(tool.templated(step.arguments))
+    return tool.tool_class == ToolClass.WRITE and not in_the_plan
+
+
+def approval_of(job: Job, slot: int) -> Decision | None:
+    return job.decisions.filter(kind=Decision.Kind.CALL, slot=slot, action="approve").last()
+
+
+def fingerprint(tool: Tool, arguments: JsonObject) -> str:
+    """Equal for two calls that would have the same effect."""
+    essence = [tool.name, _canonical(tool.essence(arguments))]
+    return hashlib.sha256(dumps(essence, sort_keys=True).encode()).hexdigest()
+
+
+def stops(
+    change: Transition, call: Call, step: Step, tool: Tool, approval: Decision | None
+) -> bool:
+    """Open a decision and park the job, unless a person has approved this very call."""
+    earlier = _earlier_writes(call) if call.is_write else []
+    seen = {each["call"] for each in approval.shown["earlier"]} if approval else set()
+    if all(each.pk in seen for each in earlier) and (approval or not asks_first(step, tool.spec)):
+        return False
+    _wait_for(
+        change,
+        Decision.Kind.CALL,
+        call,
+        repeat=bool(earlier),
+        earlier=[_summary(each) for each in earlier],
+    )
+    return True
+
+
+def park_if_in_doubt(change: Transition, job: Job) -> bool:
+    """A write of unknown outcome goes to a person, even if the run has since ended."""
+    job.calls.cut_off(change.now)
+    call = job.calls.filter(status=Call.Status.UNKNOWN, resolution="").first()
+    if call is None:
+        return False
+    call.job = job
+    cut_off = "Planroom was stopped before the answer came."
+    _wait_for(
+        change,
+        Decision.Kind.OUTCOME,
+        call,
+        **_summary(call),
+        reason=call.error["message"] if call.error else cut_off,
+    )
+    return True
+
+
+def _wait_for(change: Transition, kind: Decision.Kind, call: Call, /, **facts: Json) -> None:
+    job = call.job
+    assert job.step_run
+    plan = job.step_run.plan
+    shown = {"step": job.step_id, "title": plan.step(job.step_id).title, "tool": call.name}
+    open_decision(
+        change, kind, plan, job, call.slot, **{**shown, "arguments": call.request, **facts}
+    )
+    holds.park(change, job, StepRun.Status.WAITING)
+
+
+def _earlier_writes(call: Call) -> list[Call]:
+    """The same write in any run of this goal, or any write by an earlier attempt at this step."""
+    same_write = Q(fingerprint=call.fingerprint, run__goal=call.run.goal_id)
+    same_step = Q(run=call.run, step_run__step_id=call.step_id) & ~Q(job=call.job)
+    return list(Call.objects.possible_writes().filter(same_write | same_step))
+
+
+def _summary(call: Call) -> JsonObject:
+    return {
+        "call": call.pk,
+        "run": str(call.run_id),
+        "step": call.step_id,
+        "status": call.resolution or call.status,
+        "started_at": call.started_at.isoformat(),
+        "arguments": call.request,
+    }
+
+
+def _canonical(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _canonical(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_canonical(item) for item in value]
+    # 12.5 and 12.50 are one amount.
+    return (
+        {"number": to_text(value).rstrip("0") if value != int(value) else int(value)}
+        if is_number(value)
+        else value
+    )

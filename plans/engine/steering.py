@@ -1,0 +1,88 @@
+"""What a person can do to a run besides answering it: pause, resume, redirect, add files."""
+
+from plans.engine import decisions, plan_job, replans, revisions
+from plans.engine.context import RunContext
+from plans.engine.endpoints import has_model
+from plans.engine.review import require_editable
+from plans.engine.scheduling import advance
+from plans.engine.transitions import Actor, Transition, transition
+from plans.errors import Conflict, Invalid
+from plans.models import Attachment, Replan, Run, Upload
+
+Request = tuple[Replan.Trigger, str]
+
+
+def set_paused(run: Run, actor: Actor, paused: bool) -> None:
+    with transition(run.id, actor) as change:
+        _require_alive(change.run)
+        if change.run.paused != paused:
+            change.run.paused, change.run.error = paused, None
+            change.record("run.paused" if paused else "run.resumed")
+            advance(change)
+
+
+def request_replan(run: Run, actor: Actor, comment: str, goal: str, uploads: list[Upload]) -> None:
+    with transition(run.id, actor) as change:
+        _require_alive(change.run)
+        requests = [*_change_goal(change, goal), *_attach(change, uploads)]
+        requests += [(Replan.Trigger.REQUEST, comment)] if comment else []
+        if not requests:
+            raise Invalid(
+                "Nothing would change. Give a `comment`, a different `goal` or new `files`."
+            )
+        # The replan holds the run by itself, until a person approves it.
+        change.run.paused = False
+        if change.run.started_at:
+            for kind, message in requests:
+                replans.add_trigger(change, kind, message, wants_model=True)
+        elif has_model():
+            decisions.withdraw(change, change.run.decisions.open())
+            plan_job.start(change, "\n".join(message for _, message in requests))
+        elif comment or change.run.plan is None:
+            raise Invalid("No planner model is set up, so the plan can only be edited by hand.")
+        else:
+            revisions.ask_for_review(change)
+        advance(change)
+    recheck(run)
+
+
+def attach_files(run: Run, actor: Actor, uploads: list[Upload]) -> None:
+    """Approval pins a run's files, so with new ones a person has to approve again."""
+    with transition(run.id, actor) as change:
+        require_editable(change.run)
+        for kind, message in _attach(change, uploads):
+            if change.run.started_at:
+                replans.add_trigger(change, kind, message, wants_model=False)
+                replans.ask(change)
+            else:
+                revisions.ask_for_review(change)
+    recheck(run)
+
+
+def recheck(run: Run) -> None:
+    run.refresh_from_db()
+    if run.latest_plan and not run.has_ended and (run.proposal or not run.started_at):
+        revisions.recheck(run.latest_plan, RunContext(run))
+
+
+def _require_alive(run: Run) -> None:
+    if run.has_ended:
+        raise Conflict(f"This run has already ended ({run.status}).")
+
+
+def _change_goal(change: Transition, goal: str) -> list[Request]:
+    before = change.run.goal_text
+    if goal in ("", before):
+        return []
+    change.run.goal_text = goal
+    change.record("run.goal_changed", before=before, after=goal)
+    return [(Replan.Trigger.GOAL, f"The goal has changed. It was: {before}")]
+
+
+def _attach(change: Transition, uploads: list[Upload]) -> list[Request]:
+    attached = set(change.run.uploads())
+    new = [upload for upload in uploads if upload not in attached]
+    for upload in new:
+        Attachment.objects.create(run=change.run, upload=upload)
+        change.record("run.file_attached", file=str(upload.id), name=upload.name)
+    return [(Replan.Trigger.FILES, f"Attached {', '.join(map(str, new))}.")] if new else []

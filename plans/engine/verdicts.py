@@ -1,0 +1,77 @@
+"""A person's answers to a `replan` decision."""
+
+from plans.engine import adoption, lifecycle, replans, revisions, steps
+from plans.engine.context import RunContext
+from plans.engine.decisions import answering
+from plans.engine.scheduling import advance
+from plans.engine.transitions import Actor, Transition
+from plans.errors import Fault
+from plans.models import Decision, Replan, Run, StepRun
+
+Status = StepRun.Status
+
+
+def approve(decision: Decision, actor: Actor) -> None:
+    verdict = decision.shown["verdict"]
+    if verdict == "revise":
+        revisions.require_approvable(decision.plan, RunContext(decision.run))
+    carry_out(decision, actor, verdict, action="approve")
+
+
+def carry_out(decision: Decision, actor: Actor, verdict: str, action: str = "") -> None:
+    """A person may also choose `keep`, `continue` or `finish`, whatever was proposed."""
+    with answering(decision, actor, action or verdict) as change:
+        run = change.run
+        assert run.replan and run.plan
+        failed = [trigger["step"] for trigger in run.replan.triggers if "step" in trigger]
+        if verdict == "give_up":
+            reason = decision.shown["reason"] or "The replanner found no way to reach the goal."
+            lifecycle.end(change, Run.Status.FAILED, Fault("gave_up", reason).as_json())
+        elif verdict in ("revise", "keep"):
+            plan = decision.plan if verdict == "revise" else run.plan
+            adoption.adopt(change, plan, RunContext(run).pins(), retry=failed)
+        elif verdict == "continue":
+            _accept_outputs(change, failed)
+            adoption.adopt(change, run.plan, RunContext(run).pins())
+        else:
+            _skip_the_rest(change)
+            adoption.release_hold(change)
+        advance(change)
+
+
+def revise(decision: Decision, actor: Actor, comment: str) -> None:
+    with answering(decision, actor, "revise", comment=comment) as change:
+        change.run.paused = False
+        replans.add_trigger(change, Replan.Trigger.COMMENT, comment, wants_model=True)
+        advance(change)
+
+
+def reject(decision: Decision, actor: Actor, comment: str) -> None:
+    with answering(decision, actor, "reject", comment=comment) as change:
+        change.run.paused = True
+
+
+def _accept_outputs(change: Transition, step_ids: list[str]) -> None:
+    """A step that failed with no output stays failed, and its dependents are skipped."""
+    surprising = change.run.step_runs.filter(
+        current=True, status=Status.FAILED, step_id__in=step_ids
+    )
+    for row in surprising.exclude(output=None):
+        change.record("step.accepted", row.step_id, despite=row.error)
+        steps.move(change, row, Status.SUCCEEDED)
+
+
+def _skip_the_rest(change: Transition) -> None:
+    why = Fault("finished_early", "The run was finished early.")
+    for row in change.run.step_runs.filter(current=True, status=Status.PENDING):
+        job = getattr(row, "job", None)
+        # A write that was made while the run was held has only its step left to close.
+        if (
+            job
+            and row.plan.step(row.step_id).kind == "tool"
+            and job.calls.possible_writes().exists()
+        ):
+            continue
+        steps.move(change, row, Status.SKIPPED, why)
+        if job:
+            change.release(job)

@@ -1,0 +1,91 @@
+"""What carries over from one revision to the next: finished steps, and a person's `confirm`."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from plans.language.diff import compare
+from plans.language.document import Document, read_document, read_step
+from plans.language.editing import steps_of
+from plans.language.graph import ancestors, dependency_graph
+from plans.language.problems import Problem
+from plans.language.toolspec import ToolSpec
+from plans.language.values import Json, JsonObject, dumps
+
+
+def altered_steps(old: Document, new: Document, inputs: JsonObject) -> set[str]:
+    """Steps that would not do in `new` what they did in `old`, added and removed ones included."""
+    altered = {
+        step.id
+        for step in compare(old, new).steps
+        if step.change != "changed" or any(field.name != "confirm" for field in step.fields)
+    }
+    before, after = old.input_values(inputs), new.input_values(inputs)
+    if changed := [name for name in before if dumps(before[name]) != dumps(after.get(name))]:
+        # Any use of `inputs` counts, unless it plainly names an input that has not changed.
+        same = "|".join(re.escape(name) for name in before if name not in changed) or "(?!)"
+        reads = re.compile(rf"\binputs\b(?!\.(?:{same})\b)")
+        altered |= {step.id for step in old.steps if reads.search(dumps(step.model_dump()))}
+    return altered
+
+
+def lock_problems(
+    old: Document, new: Document, inputs: JsonObject, locked: Mapping[str, str]
+) -> list[Problem]:
+    """`locked` maps a step's id to why it is, such as "has already succeeded"."""
+    ids = [step.id for step in new.steps]
+    return [
+        Problem(
+            f"`{step_id}` {locked[step_id]}, so it and the inputs that it reads must stay exactly"
+            " as they are. Add a new step instead.",
+            "steps" if step_id not in ids else None,
+            step_id,
+            ids.index(step_id) if step_id in ids else None,
+        )
+        for step_id in sorted(altered_steps(old, new, inputs) & locked.keys())
+    ]
+
+
+def with_steps_kept(old: JsonObject, new: JsonObject, keep: Collection[str]) -> JsonObject:
+    """Put back the finished steps that a model left out. An empty plan stays empty."""
+    steps = steps_of(new)
+    present = {_id_of(raw) for raw in steps}
+    missing = [raw for raw in steps_of(old) if _id_of(raw) in keep and _id_of(raw) not in present]
+    if not steps:
+        return new
+    declared = new.get("inputs", {})
+    inputs = (old.get("inputs") or {}) | declared if isinstance(declared, dict) else declared
+    return {**new, **({"inputs": inputs} if inputs else {}), "steps": missing + steps}
+
+
+def with_confirms_settled(
+    old: JsonObject,
+    new: JsonObject,
+    inputs: JsonObject,
+    tools: Mapping[str, ToolSpec],
+    *,
+    by_model: bool,
+) -> JsonObject:
+    """A model inherits the person's settings. A waiver lapses if its step's meaning may change."""
+    before = read_document(old)[0]
+    confirms = {step.id: step.confirm for step in before.steps if step.confirm is not None}
+    if not confirms or not steps_of(new):
+        return new
+    after = read_document(new)[0]
+    altered, graph = altered_steps(before, after, inputs), dependency_graph(after, tools)
+
+    def settled(raw: Json) -> Json:
+        step_id = _id_of(raw)
+        if step_id not in confirms or not isinstance(raw, dict):
+            return raw
+        if by_model:
+            raw = {**raw, "confirm": confirms[step_id]}
+        is_old_waiver = raw.get("confirm") is False and confirms[step_id] is False
+        if is_old_waiver and altered & {step_id, *ancestors(graph, step_id)}:
+            return {name: value for name, value in raw.items() if name != "confirm"}
+        return raw
+
+    return {**new, "steps": [settled(raw) for raw in steps_of(new)]}
+
+
+def _id_of(raw: Json) -> str:
+    return read_step(raw)[0].id

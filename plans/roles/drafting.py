@@ -1,0 +1,78 @@
+"""The exchange that planner and replanner share: ask, validate, and send the errors back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from plans.language.problems import Problem, errors
+from plans.language.values import BadJson, Json, JsonObject
+from plans.llm.types import Message, Reply, Request
+from plans.roles.briefing import Situation, describe_moment, describe_tables, describe_tools
+from plans.roles.lenient import find_json, read_plan
+from plans.roles.moves import AskModel, Finish, History, opening, prompt
+
+REPAIRS = 2
+_MOST_PROBLEMS_SHOWN = 10
+
+DraftT = TypeVar("DraftT")
+
+
+@dataclass(frozen=True)
+class Drafting:
+    situation: Situation
+    validate: Callable[[JsonObject], list[Problem]]
+    max_steps: int
+    max_output_tokens: int
+    max_depth: int
+
+    def brief(self, *sections: str, more_rules: str = "") -> list[Message]:
+        situation = self.situation
+        rules = prompt("planner").replace("$max_steps", str(self.max_steps))
+        return opening(
+            f"{rules}\n\n{describe_tools(situation.tools.values())}\n\n{more_rules}".strip(),
+            describe_tables(situation.tables),
+            f"Files: {', '.join(situation.file_names)}" if situation.file_names else "",
+            describe_moment(situation),
+            f"Goal: {situation.goal}",
+            *sections,
+        )
+
+    def read_plan(self, given: Json) -> JsonObject:
+        return read_plan(given, self.situation.tools, [t.name for t in self.situation.tables])
+
+    def objections(self, document: JsonObject) -> list[str]:
+        return [str(problem) for problem in errors(self.validate(document))]
+
+    def converse(
+        self,
+        history: History,
+        messages: list[Message],
+        schema: JsonObject,
+        read: Callable[[Json], tuple[DraftT | None, list[str]]],
+    ) -> AskModel | Finish:
+        """Finishes with a sound draft; after the repairs, with the last flawed one, or None."""
+        replies = [each for each in history if isinstance(each, Reply)]
+        best: DraftT | None = None
+        for reply in replies:
+            try:
+                draft, objections = read(find_json(reply.message.text, self.max_depth))
+            except BadJson as error:
+                cut_off = "The reply was cut off at the length limit. Write a shorter plan."
+                not_json = f"The reply is not one JSON object: {error}."
+                draft, objections = None, [cut_off if reply.truncated else not_json]
+            if not objections:
+                return Finish(draft)
+            best = draft or best
+            listed = "\n".join(f"- {each}" for each in objections[:_MOST_PROBLEMS_SHOWN])
+            repair = Message(role="user", text=prompt("repair").replace("$problems", listed))
+            messages = [*messages, Message(role="assistant", text=reply.message.text), repair]
+        if len(replies) > REPAIRS:
+            return Finish(best)
+        cap = self.max_output_tokens
+        return AskModel(
+            "planner", Request(messages=messages, reply_schema=schema, max_output_tokens=cap)
+        )
+
+
+def last_words(history: History) -> str:
+    return next(each.message.text for each in reversed(history) if isinstance(each, Reply))

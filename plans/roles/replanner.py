@@ -1,0 +1,73 @@
+"""The replanner: says what to do when a run under way meets something that its plan did not."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from plans.errors import Fault
+from plans.language.continuity import with_steps_kept
+from plans.language.values import Json, JsonObject, dumps, to_text
+from plans.language.wording import shorten
+from plans.roles.briefing import Outcome, describe_outcomes, excerpt
+from plans.roles.drafting import Drafting, last_words
+from plans.roles.moves import Finish, History, Move, prompt
+from plans.roles.plan_schema import verdict_schema
+
+VERDICTS = ("revise", "continue", "finish", "give_up")
+_WRITE_CHARACTERS = 400
+
+
+@dataclass(frozen=True)
+class Proposal:
+    verdict: str
+    reason: str
+    # Only with the verdict `revise`.
+    document: JsonObject | None = None
+
+
+@dataclass(frozen=True)
+class Replanner:
+    drafting: Drafting
+    current: JsonObject
+    outcomes: Sequence[Outcome]
+    locked: Collection[str]
+    # Each write that was or may have been made: its step, tool, status and arguments.
+    writes: Sequence[JsonObject]
+    # Why the run stopped, and what the person has said since, oldest first.
+    causes: Sequence[str]
+    turned_down: Sequence[JsonObject]
+
+    def __call__(self, history: History) -> Move:
+        messages = self.drafting.brief(
+            f"The approved plan:\n{dumps(self.current)}",
+            *describe_outcomes(self.outcomes),
+            _listed("Writes already made:", [excerpt(w, _WRITE_CHARACTERS) for w in self.writes]),
+            _listed("Proposals that were not approved:", [dumps(p) for p in self.turned_down]),
+            _listed("Why the run has stopped:", self.causes),
+            more_rules=prompt("replanner"),
+        )
+        schema = verdict_schema(VERDICTS, self.drafting.situation.tools.values())
+        move = self.drafting.converse(history, messages, schema, self._read)
+        if move == Finish(None):
+            said = shorten(last_words(history), 300)
+            raise Fault("planner_bad_reply", f"Its reply was not a verdict: “{said}”")
+        return move
+
+    def _read(self, given: Json) -> tuple[Proposal | None, list[str]]:
+        reply = given if isinstance(given, dict) else {"plan": given}
+        plan = reply.get("plan") or (reply if reply.keys() & {"steps", "tasks"} else None)
+        verdict = (
+            to_text(reply.get("verdict") or ("revise" if plan else "")).lower().replace(" ", "_")
+        )
+        reason = to_text(reply.get("reason") or "").replace("\0", "")
+        if verdict not in VERDICTS:
+            return None, [f"`verdict` must be one of {', '.join(VERDICTS)}."]
+        if verdict != "revise":
+            return Proposal(verdict, reason), []
+        if not isinstance(plan, dict | list):
+            return None, ["The verdict revise needs a `plan`."]
+        document = with_steps_kept(self.current, self.drafting.read_plan(plan), self.locked)
+        return Proposal(verdict, reason, document), self.drafting.objections(document)
+
+
+def _listed(heading: str, items: Sequence[str]) -> str:
+    return "\n- ".join([heading, *items]) if items else ""

@@ -1,0 +1,142 @@
+"""The shipped examples, each from the start page to its answer."""
+
+import copy
+import json
+
+from playwright.sync_api import expect
+
+from plans.examples import catalogue
+from plans.language.values import dumps
+from tests.support.engine import verdict
+from tests.support.mail_server import body_of
+from tests.support.plans import calc, sql
+
+
+def steps_of(slug):
+    return {step["id"]: step for step in copy.deepcopy(catalogue()[slug].plan["steps"])}
+
+
+def start(page, title):
+    page.get_by_role("button", name=title).click()
+    expect(page.locator("#run-header")).to_contain_text("ready-written example")
+    expect(page.locator("#live[data-connected]")).to_be_attached()
+
+
+def with_id_mapping():
+    steps = steps_of("vendor_spend")
+    lookup = sql("ids", "SELECT erp_id, contract_id FROM vendor_aliases", title="Map vendor ids")
+    arguments = steps["reconcile"]["arguments"]
+    arguments["tables"]["ids"] = "ids"
+    arguments["query"] = arguments["query"].replace(
+        "LEFT JOIN terms ON terms.contract_id = net.vendor_id",
+        "LEFT JOIN ids ON ids.erp_id = net.vendor_id\nLEFT JOIN terms ON terms.contract_id = coalesce(ids.contract_id, net.vendor_id)",
+    )
+    plan = catalogue()["vendor_spend"].plan
+    reason = "The ERP calls two vendors V-104 and V-377. vendor_aliases.csv has their contract ids."
+    return verdict(
+        "revise",
+        lookup,
+        steps["reconcile"],
+        steps["balance"],
+        steps["report"],
+        reason=reason,
+        summary=plan["summary"],
+        assumptions=plan["assumptions"],
+        answer=plan["answer"],
+    )
+
+
+def test_vendor_spend(page, server, sign_up, model_server, snap):
+    model_server.script("strong", with_id_mapping())
+    sign_up(server)
+    start(page, "Quarterly vendor spend")
+    snap("vendor-review")
+    page.get_by_role("button", name="Approve and run").click()
+
+    expect(page.locator("#run-status")).to_have_text("A change of plan needs you")
+    expect(page.locator("#cause")).to_contain_text("Every vendor has a contract")
+    expect(page.locator("#cause tbody tr").first).to_contain_text("V-10447,000.00")
+    expect(page.locator("#finished-steps > summary")).to_contain_text("3 finished steps")
+    expect(page.locator("#step-ids")).to_contain_text("Added")
+    expect(page.locator("#step-reconcile ins").first).to_have_text("Map vendor ids")
+    expect(page.locator("#approval")).to_contain_text("1 added, 1 changed")
+    snap("replan")
+    page.get_by_role("button", name="Approve and continue").click()
+
+    # Worked out apart from the product: invoices of 106,455.80 less adjustments of 1,635.30.
+    expect(page.locator("#answer")).to_contain_text("Vendor spend was $104,820.50.")
+    expect(page.locator("#answer tbody td:nth-child(2)")).to_have_text(
+        ["47000.00", "19875.50", "18000.00", "12820.00", "7125.00"]
+    )
+    snap("vendor-answer")
+    page.get_by_role("link", name="Trace", exact=True).click()
+    expect(page.locator("#revisions")).to_contain_text("Revision 2 by the replanner")
+    expect(page.locator("#calls summary", has_text="step spend")).to_have_count(1)
+    page.get_by_role("link", name="Compare revisions").click()
+    expect(page.locator("aside")).to_contain_text("Step reconcile failed")
+    snap("compare")
+
+
+def test_a_duplicated_contract_row_is_caught_by_the_balance(server, model_server):
+    model_server.script("strong", with_id_mapping(), verdict("give_up"))
+    example, api = catalogue()["vendor_spend"], server.api
+    texts = {path.name: path.read_text() for path in example.files}
+    texts["contracts.csv"] += "C-10,Sample Paper,20000.00\n"
+    files = [api.upload(name, text.encode())["id"] for name, text in texts.items()]
+    run = api.start(plan=json.loads(dumps(example.plan)), files=files)
+    for _ in range(2):
+        run = api.wait_for(api.decide(run, "approve"), "review")
+    assert (run["decisions"][0]["triggers"][0]["step"], run.step("report")["status"]) == (
+        "balance",
+        "pending",
+    )
+
+
+def test_flight_to_denver(page, server, sign_up, model_server, smtp, snap):
+    steps = steps_of("denver_flight")
+    del steps["search"]["check"], steps["search"]["expect"]
+    over = calc(
+        "over",
+        "price - budget",
+        {"price": "{{ search.rows[0].price }}", "budget": "{{ inputs.budget }}"},
+        title="Work out the difference",
+    )
+    flag = " That is {{ money(over.value, '$') }} over the budget."
+    steps["mail"]["arguments"]["body"] += flag
+    reason = "Nothing costs under $600. Book the cheapest, and flag the difference."
+    answer = catalogue()["denver_flight"].plan["answer"] + flag
+    model_server.script(
+        "strong",
+        verdict(
+            "revise",
+            steps["search"],
+            over,
+            steps["book"],
+            steps["mail"],
+            reason=reason,
+            answer=answer,
+        ),
+    )
+    bookings = server.folder / "data/sample-bookings.jsonl"
+    sign_up(server)
+    start(page, "Book a flight to Denver")
+    page.get_by_role("button", name="Approve and run").click()
+
+    expect(page.locator("#cause")).to_contain_text("612.50")
+    expect(page.locator("#approval")).to_contain_text("Changed write: Email the manager")
+    snap("flight-replan")
+    page.get_by_role("button", name="Approve and continue").click()
+    expect(page.locator(".decision")).to_contain_text("EX220")
+    assert not bookings.exists()
+    snap("booking")
+    server.kill()
+    server.start()
+    page.reload()
+    page.get_by_role("button", name="Approve and run").dblclick()
+    page.get_by_role("button", name="Approve and send").click()
+
+    expect(page.locator("#answer")).to_contain_text("That is $212.50 over the budget.")
+    [booking] = map(json.loads, bookings.read_text().splitlines())
+    [message] = smtp.messages
+    assert (booking["flight"], message["To"]) == ("EX220", "manager@example.com")
+    assert booking["confirmation"] in body_of(message) and "$212.50 over" in body_of(message)

@@ -1,0 +1,296 @@
+import pytest
+
+from plans.engine import jobs
+from plans.models import Call, Plan
+from tests.support.engine import (
+    approve,
+    around_tool_calls,
+    claim_next,
+    run_plan,
+    settle,
+    steer,
+    verdict,
+    work,
+    work_once,
+)
+from tests.support.mail_server import body_of
+from tests.support.model_server import calls, fails, says
+from tests.support.plans import agent, calc, mail, sql
+
+FIRST = calc("first", "111")
+SURPRISING = calc(
+    "second", "x * 2", {"x": "{{ first.value }}"}, check="value > 1000", expect="It is large."
+)
+MENDED = calc(
+    "second", "x * 20", {"x": "{{ first.value }}"}, check="value > 1000", expect="It is large."
+)
+LAST = calc("last", "x + 1", {"x": "{{ second.value }}"})
+ANSWER = {"answer": "{{ last.value }}"}
+
+
+def stopped(api, **options):
+    return run_plan(api, FIRST, SURPRISING, LAST, document=ANSWER, **options)
+
+
+def tool_calls(step_id):
+    return Call.objects.filter(kind="tool", step_run__step_id=step_id).count()
+
+
+@pytest.mark.parametrize(
+    ("steps", "executor", "code"),
+    [
+        ([calc("a", "1 / 0")], [], "calculation_error"),
+        ([agent("a")], [fails(500)] * 3, "model_server_error"),
+        ([calc("a", check="value > 9")], [], "check_failed"),
+        (
+            [sql("q", "SELECT 1 AS n WHERE false"), calc("a", "x", {"x": "{{ q.rows[0].n }}"})],
+            [],
+            "expression_error",
+        ),
+        ([agent("a")], [calls("report_surprise", reason="Odd data.")], "surprise"),
+    ],
+)
+def test_what_fires_a_replan(api, models, steps, executor, code):
+    models.script("cheap", *executor)
+    models.script("strong", verdict("finish"))
+    run = run_plan(api, *steps)
+    [decision] = run["decisions"]
+    [trigger] = decision["triggers"]
+    assert (run["status"], decision["kind"], trigger["step"], trigger["code"]) == (
+        "review",
+        "replan",
+        "a",
+        code,
+    )
+    assert (len(models.asked("strong")), run["usage"]["replanner"]["calls"]) == (1, 1)
+
+
+def test_ordinary_variation_calls_no_planner(api, models):
+    models.script(
+        "cheap", fails(500), fails(429), calls("calculator", expression="1 / 0"), says("Fine.")
+    )
+    steps = [
+        sql("none", "SELECT 1 WHERE false"),
+        calc("nothing", "null"),
+        agent("a", tools=["calculator"]),
+    ]
+    assert (
+        run_plan(api, *steps, document={"answer": "{{ nothing.value }}"})["status"] == "succeeded"
+    )
+    assert models.asked("strong") == []
+
+
+def test_a_revision_waits_for_a_person_and_keeps_finished_work(api, models):
+    models.script("strong", verdict("revise", FIRST, MENDED, LAST, reason="Too small.", **ANSWER))
+    run = stopped(api)
+    [decision] = run["decisions"]
+    assert (run["plan"]["revision"], run["proposal"]["revision"], tool_calls("second")) == (1, 2, 1)
+    assert (decision["verdict"], decision["reason"], decision["unchanged"]) == (
+        "revise",
+        "Too small.",
+        False,
+    )
+    [change] = decision["diff"]["steps"]
+    assert change["fields"] == [
+        {"name": "arguments.expression", "before": "x * 2", "after": "x * 20"}
+    ]
+    for fact in ("x * 2", '{"value": 111}', '{"value": 222}', "It is large.", "verdict"):
+        assert fact in models.requests[0].prompt
+    run = approve(api, run)
+    assert (run["answer"], run["plan"]["revision"], run["proposal"]) == ("2221", 2, None)
+    assert (tool_calls("first"), run.step("first")["attempt"], run.step("second")["attempt"]) == (
+        1,
+        1,
+        2,
+    )
+
+
+def test_finished_steps_that_the_replanner_leaves_out_are_kept(api, models):
+    models.script("strong", verdict("revise", MENDED, LAST, **ANSWER))
+    assert approve(api, stopped(api))["answer"] == "2221"
+
+
+def test_a_proposal_that_changes_a_succeeded_step_is_invalid(api, models):
+    models.always("strong", verdict("revise", calc("first", "999"), SURPRISING, LAST))
+    run = stopped(api)
+    assert "has already succeeded" in models.requests[1].prompt
+    assert ([error["step"] for error in run.errors()], api.decide(run, "approve").code) == (
+        ["first"],
+        422,
+    )
+
+
+@pytest.mark.parametrize(
+    "steps", [[calc("first", "999"), MENDED], [calc("second")]], ids=["changed", "removed"]
+)
+def test_nor_can_a_person_change_one(api, steps):
+    run = api.edit(stopped(api), {"steps": steps})
+    assert "has already succeeded" in api.decide(run, "approve")["detail"]
+
+
+def test_an_input_that_a_succeeded_step_read_is_pinned(api):
+    def plan(n):
+        steps = [calc("first", "n", {"n": "{{ inputs.n }}"}), SURPRISING]
+        return {"inputs": {"n": {"type": "number", "default": n}}, "steps": steps}
+
+    assert api.edit(approve(api, api.start(plan=plan(1))), plan(900)).errors()[0]["step"] == "first"
+
+
+def test_an_identical_proposal_says_so_and_retries_the_failed_step(api, models):
+    models.script("strong", verdict("revise", FIRST, SURPRISING, LAST, **ANSWER), verdict("finish"))
+    run = stopped(api)
+    assert (run["decisions"][0]["unchanged"], Plan.objects.count()) == (True, 1)
+    assert approve(api, run).step("second")["attempt"] == 2
+
+
+def test_an_empty_proposal_is_invalid_and_goes_to_a_person(api, models):
+    models.always("strong", verdict("revise"))
+    run = stopped(api)
+    assert (run["status"], api.decide(run, "approve").code) == ("review", 422)
+
+
+def test_continue_accepts_a_surprising_output(api, models):
+    models.script("strong", verdict("continue"))
+    run = approve(api, stopped(api))
+    assert (run["answer"], run.step("second")["status"], tool_calls("second")) == (
+        "223",
+        "succeeded",
+        1,
+    )
+
+
+def test_continue_carries_on_past_a_failure(api, models):
+    models.script("strong", verdict("continue"))
+    steps = [calc("bad", "1 / 0"), calc("after", needs=["bad"]), calc("other")]
+    run = approve(api, run_plan(api, *steps, document={"answer": "Done."}))
+    assert (run["status"], run.statuses()) == (
+        "succeeded",
+        {"bad": "failed", "after": "skipped", "other": "succeeded"},
+    )
+
+
+def test_finish_skips_the_rest_and_answers(api, models):
+    models.script("strong", verdict("finish"))
+    models.script("cheap", says("It is 111 [first]."))
+    run = approve(api, stopped(api))
+    assert (run["status"], run.step("last")["status"]) == ("succeeded", "skipped")
+    assert "It is 111" in run["answer"] and "“Second” failed" in run["answer"]
+
+
+def test_give_up_fails_the_run_only_once_a_person_agrees(api, models):
+    models.script("strong", verdict("give_up", reason="No such data."))
+    run = stopped(api)
+    assert run["status"] == "review"
+    assert approve(api, run)["error"] == {"code": "gave_up", "message": "No such data."}
+
+
+def test_a_person_can_choose_another_verdict(api, models):
+    models.script("strong", verdict("give_up"))
+    assert settle(api, api.decide(stopped(api), "continue"))["answer"] == "223"
+
+
+@pytest.mark.parametrize(
+    "replies", [[fails(401)], [says("Hmm.")] * 3, [says({"verdict": "panic"})] * 3]
+)
+def test_if_the_replanner_fails_a_person_gets_the_plan_to_edit(api, models, replies):
+    models.script("strong", *replies)
+    run = stopped(api)
+    assert ("replanner failed" in run["decisions"][0]["note"], run["proposal"]) == (
+        True,
+        run["plan"],
+    )
+    assert (
+        approve(api, api.edit(run, {"steps": [FIRST, MENDED, LAST], **ANSWER}))["answer"] == "2221"
+    )
+
+
+def test_with_no_model_a_person_gets_the_plan_to_edit(api):
+    run = stopped(api)
+    assert "No planner model" in run["decisions"][0]["note"]
+    edited = api.edit(run, {"steps": [FIRST, MENDED, LAST], **ANSWER})
+    assert (api.decide(run, "approve").code, approve(api, edited)["answer"]) == (409, "2221")
+
+
+def test_the_limit_on_replans(api, models):
+    models.always("strong", verdict("revise", SURPRISING, LAST, **ANSWER))
+    run = stopped(api)
+    for _ in range(3):
+        assert run["decisions"][0]["note"] == ""
+        run = approve(api, run)
+    assert ("limit of 3 replans" in run["decisions"][0]["note"], len(models.requests)) == (True, 3)
+
+
+def test_asking_for_another_change_shows_the_replanner_what_was_turned_down(api, models):
+    models.script(
+        "strong",
+        verdict("revise", calc("second", "77777"), LAST),
+        verdict("revise", MENDED, LAST, **ANSWER),
+    )
+    run = settle(api, api.decide(stopped(api), "revise", comment="Approve nothing made up"))
+    assert (
+        "77777" in models.requests[1].prompt
+        and "Ada: Approve nothing made up" in models.requests[1].prompt
+    )
+    assert (run["status"], run["proposal"]["revision"], tool_calls("second")) == ("review", 3, 1)
+
+
+def test_rejection_pauses_and_resuming_reopens_the_decision(api, models):
+    models.script("strong", verdict("revise", MENDED, LAST, **ANSWER))
+    run = settle(api, api.decide(stopped(api), "reject"))
+    assert (run["status"], run["decisions"]) == ("paused", [])
+    run = steer(api, run, "resume")
+    assert (run["status"], run["proposal"]["revision"], len(models.requests)) == ("review", 2, 1)
+    assert approve(api, run)["answer"] == "2221"
+
+
+def test_the_hold_starts_nothing_lets_calls_finish_and_merges_triggers(api, models):
+    models.script("strong", verdict("finish"))
+    steps = [
+        calc("bad", "1 / 0"),
+        calc("flying", check="value > 9"),
+        calc("queued"),
+        calc("claimed"),
+    ]
+    run = api.decide(api.start(*steps), "approve")
+    claimed = claim_next("claimed")
+    others = iter([lambda: work_once("bad")])
+    with around_tool_calls(before=lambda: next(others, lambda: None)()):
+        work_once("flying")
+    work()
+    assert (api.reload(run)["status"], models.requests) == ("running", [])
+    jobs.work_on(claimed)
+    run = settle(api, run)
+    assert [trigger["step"] for trigger in run["decisions"][0]["triggers"]] == ["bad", "flying"]
+    assert (len(models.requests), tool_calls("queued"), tool_calls("claimed")) == (1, 0, 0)
+
+
+def test_a_waiting_write_is_withdrawn_and_asks_again_if_it_survives(api, smtp):
+    run = run_plan(
+        api,
+        mail("kept", "A {{ today }}"),
+        mail("changed", "B {{ today }}"),
+        mail("dropped", "C {{ today }}"),
+    )
+    held = steer(api, run, "replan", comment="Think again")
+    assert ([each["kind"] for each in held["decisions"]], api.decide(run, "approve").code) == (
+        ["replan"],
+        409,
+    )
+    run = approve(
+        api,
+        api.edit(
+            held, {"steps": [mail("kept", "A {{ today }}"), mail("changed", "New {{ today }}")]}
+        ),
+    )
+    assert ([each["step"] for each in run["decisions"]], smtp.messages) == (["kept", "changed"], [])
+    approve(api, approve(api, run))
+    assert [body_of(message).split()[0] for message in smtp.messages] == ["A", "New"]
+
+
+def test_new_tools_and_writes_are_called_out_and_earlier_writes_are_told(api, models, smtp):
+    models.script("strong", verdict("revise", sql("second", "SELECT 1"), mail("again", "More")))
+    [decision] = run_plan(api, mail(body="Sent before"), calc("second", "1 / 0", needs=["mail"]))[
+        "decisions"
+    ]
+    assert (decision["new_tools"], decision["new_writes"]) == (["sql_query"], ["again"])
+    assert "Sent before" in models.requests[0].prompt.split("Writes already made:")[1]

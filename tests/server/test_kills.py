@@ -1,0 +1,14 @@
+import pytest
+
+from benchmarks.kills import run_benchmark
+
+
+@pytest.mark.timeout(600)
+def test_ten_kills_lose_nothing_and_repeat_nothing(tmp_path):
+    report = run_benchmark(tmp_path, kills=10, seed=1)
+    assert (report.failures(), report.kills, report.kills_in_the_gap >= 3) == ([], 10, True)
+
+
+def test_without_the_intent_record_mail_is_repeated(tmp_path):
+    report = run_benchmark(tmp_path, kills=1, seed=1, intent_record=False)
+    assert "arrived 2 times" in report.failures()[0]
