@@ -46,15 +46,22 @@ def lock_problems(
 
 
 def with_steps_kept(old: JsonObject, new: JsonObject, keep: Collection[str]) -> JsonObject:
-    """Put back the finished steps that a model left out. An empty plan stays empty."""
+    """Put back what a model left out as settled: finished steps, inputs and the description."""
     steps = steps_of(new)
-    present = {_id_of(raw) for raw in steps}
-    missing = [raw for raw in steps_of(old) if _id_of(raw) in keep and _id_of(raw) not in present]
     if not steps:
         return new
+    place = 0
+    for raw in steps_of(old):
+        ids = [_id_of(each) for each in steps]
+        if _id_of(raw) in ids:
+            place = ids.index(_id_of(raw)) + 1
+        elif _id_of(raw) in keep:
+            steps.insert(place, raw)
+            place += 1
+    described: JsonObject = {name: old[name] for name in ("summary", "assumptions") if name in old}
     declared = new.get("inputs", {})
     inputs = (old.get("inputs") or {}) | declared if isinstance(declared, dict) else declared
-    return {**new, **({"inputs": inputs} if inputs else {}), "steps": missing + steps}
+    return {**described, **new, **({"inputs": inputs} if inputs else {}), "steps": steps}
 
 
 def with_confirms_settled(

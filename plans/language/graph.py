@@ -64,6 +64,17 @@ def ancestors(graph: Graph, step_id: str) -> set[str]:
     return found
 
 
+def without_implied_edges(graph: Graph) -> Graph:
+    """If c waits for b and b for a, that c also waits for a goes without saying."""
+    if find_cycle(graph):
+        return graph
+    above = {step_id: ancestors(graph, step_id) for step_id in graph}
+    return {
+        step_id: [each for each in needs if not any(each in above[other] for other in needs)]
+        for step_id, needs in graph.items()
+    }
+
+
 def _names_used(step: Step, tool: ToolSpec | None) -> Iterator[str]:
     """Broken expressions are passed over here; validation reports them."""
     yield from step.needs

@@ -20,7 +20,7 @@ PAGE_CHARACTERS = 6000
 
 REPORT_SURPRISE = ToolOffer(
     name="report_surprise",
-    description="Stop, because the step cannot be done as written or the data is not as expected.",
+    description="Emergency stop, for missing or contradictory data. Never use it to give a result.",
     parameters={
         "type": "object",
         "properties": {"reason": {"type": "string"}},
@@ -86,8 +86,10 @@ class Executor:
             describe_tables(self.tables) if "sql_query" in self.tools else "",
             "Results of earlier steps:\n" + "\n".join(results) if results else "",
             f"Your step: {step.title}\n{render_text(step.instruction, self.names, show)}",
-            f"Expected, or else a surprise: {step.expect}" if step.expect else "",
+            # Offered functions, a small model uses one for everything, or else for nothing.
+            prompt("use_tools") if self.tools else "" if step.outputs else prompt("prose"),
             self._output_format(),
+            f"But call report_surprise if this is not true: {step.expect}" if step.expect else "",
         )
 
     def _output_format(self) -> str:

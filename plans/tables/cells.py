@@ -22,6 +22,7 @@ BLANK_WORDS = (
     "—",
     "\\n",
 )
+SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Cells:
     @property
     def value(self) -> str:
         """SQL for the text, or NULL where it is a word for "no value"."""
-        words = ", ".join(map(quote_text, BLANK_WORDS))
-        is_value = f"length({self.raw}) > 4 OR lower({self.raw}) NOT IN ({words})"
+        words = ", ".join(map(quote_text, BLANK_WORDS + SPREADSHEET_ERRORS))
+        is_value = f"length({self.raw}) > 7 OR lower({self.raw}) NOT IN ({words})"
         return f"(CASE WHEN {is_value} THEN {self.raw} END)"
 
     def matches(self, pattern: str) -> str:

@@ -1,7 +1,7 @@
 """Choosing each column's type from all of its values, never from a sample."""
 
 from plans.language.wording import shorten
-from plans.tables.cells import Cells, Reading
+from plans.tables.cells import SPREADSHEET_ERRORS, Cells, Reading
 from plans.tables.dates import ANY_DATE, date_readings
 from plans.tables.numbers import ANY_NUMBER, number_readings
 from plans.tables.schema import Notes
@@ -21,7 +21,8 @@ def choose_readings(columns: list[Cells], continental: bool, notes: Notes) -> li
         for warning in reading.warnings:
             notes.warn(f"Column {cells.name} {warning}.")
         if reading.sql != cells.raw and (word := _blank_word(cells)):
-            notes.add(f"In column {cells.name}, words such as “{word}” were read as empty.")
+            tell = notes.warn if word.lower() in SPREADSHEET_ERRORS else notes.add
+            tell(f"In column {cells.name}, words such as “{word}” were read as empty.")
         chosen.append(reading)
     return chosen
 
@@ -73,4 +74,5 @@ def _as_text(cells: Cells) -> Reading:
 
 
 def _blank_word(cells: Cells) -> str | None:
-    return cells.ask(cells.raw, f"{cells.raw} IS NOT NULL AND {cells.value} IS NULL LIMIT 1")
+    """The least, which is a spreadsheet error if there is one: # sorts first."""
+    return cells.ask(f"min({cells.raw})", f"{cells.value} IS NULL")

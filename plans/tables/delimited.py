@@ -57,7 +57,10 @@ def detect_encoding(path: Path, notes: Notes) -> str:
             if encoding == "cp1252":
                 notes.add("The text is not UTF-8, so it was read as Windows Western (cp1252).")
             return encoding
-    raise unreadable("It is not text in UTF-8, UTF-16 or cp1252. Save it as CSV (UTF-8).")
+    raise unreadable(
+        "It is not text in UTF-8, UTF-16 or cp1252, or it holds NUL characters."
+        " Save it as CSV (UTF-8)."
+    )
 
 
 def detect_separator(path: Path, encoding: str, notes: Notes) -> tuple[str, int]:
@@ -73,12 +76,11 @@ def detect_separator(path: Path, encoding: str, notes: Notes) -> tuple[str, int]
 
 def read_rows(path: Path, encoding: str, separator: str, skip_lines: int) -> Iterator[Row]:
     csv.field_size_limit(2**24)
-    # Universal newlines, so that a cell reads the same whichever system saved it.
-    with path.open(encoding=encoding) as file:
+    with path.open(encoding=encoding, newline="") as file:
         lines: Iterable[str] = file
         if not _is_well_quoted(file.readlines(_SAMPLE_CHARACTERS), separator):
             # Hand-aligned files put spaces after a closing quotation mark.
-            padding = re.compile(f'" +(?={re.escape(separator)}|$)')
+            padding = re.compile(f'" +(?={re.escape(separator)}|\r?$)')
             lines = (padding.sub('"', line) for line in file)
         file.seek(0)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from plans.language.wording import count, shorten
 from plans.tables.delimited import Row, unreadable
@@ -20,6 +20,7 @@ _TOTAL = re.compile(
 )
 _FIGURE = re.compile(r"([A-Z]{3} ?)?[^\w]*\d[\d\W]*( ?[A-Z]{3})?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
+_UNIT = re.compile(r"\D{1,10}")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -123,6 +124,9 @@ def find_layout(rows: Iterator[Row], notes: Notes) -> Layout:
     if body and _looks_like_data(header, body[0]):
         notes.warn(f"Line {line} looks like data, not a header, so the columns were numbered.")
         header, line = [""] * width, line - 1
+    elif len(body) > 1 and _is_units_row(body[0], body[1]):
+        line = filled[start + 1][0]
+        notes.add(f"Line {line} gives units, and was set aside: “{_preview(body[0])}”.")
     rest = chain((row for row in sample if row[0] > line), rows)
     return Layout(_column_names(header, notes), header, rest, notes)
 
@@ -156,6 +160,15 @@ def _looks_like_data(header: list[str], first: list[str]) -> bool:
         pattern.fullmatch(above) and pattern.fullmatch(below)
         for above, below in zip(header, first, strict=False)
         for pattern in (_DATE, _FRACTION)
+    )
+
+
+def _is_units_row(cells: list[str], below: list[str]) -> bool:
+    """Such as `$` or `(kg)` above columns of figures, and nothing above the others."""
+    return not all(cells) and all(
+        _UNIT.fullmatch(cell) and _FIGURE.fullmatch(under)
+        for cell, under in zip_longest(cells, below, fillvalue="")
+        if cell
     )
 
 

@@ -38,12 +38,11 @@ def select(
 ) -> JsonObject:
     with _session(sources, memory_bytes) as connection:
         statement, values = _one_select(connection, query, params)
-        cursor: duckdb.DuckDBPyConnection | duckdb.DuckDBPyRelation
         cursor = connection.execute(statement, values)
         heading = _heading([(column[0], str(column[1])) for column in cursor.description])
         if any(map(_is_lossy, heading["types"])):
             casts = (f"#{n}{'::VARCHAR' * _is_lossy(t)}" for n, t in enumerate(heading["types"], 1))
-            cursor = connection.sql(statement, params=values or None).project(", ".join(casts))
+            cursor = connection.execute(f"SELECT {', '.join(casts)} FROM ({statement}\n)", values)
         rows: list[JsonObject] = []
         size = 0
         while batch := cursor.fetchmany(_BATCH_ROWS):
@@ -147,7 +146,14 @@ def _one_select(
             advice = "Name it, as in $since." if name.isdigit() else "Add it to `params`."
             raise Fault("sql_error", f"The query's parameter ${name} has no value. {advice}")
         values[name] = given[name.lower()]
-    return statements[0].query, values
+    return _without_semicolon(statements[0].query), values
+
+
+def _without_semicolon(statement: str) -> str:
+    """So that it can stand inside another query. Token positions count bytes."""
+    encoded = statement.encode()
+    ends = [at for at, _ in duckdb.tokenize(statement) if at and encoded[at : at + 1] == b";"]
+    return encoded[: ends[0]].decode() if ends else statement
 
 
 def _explain(message: str, tables: list[str]) -> str:

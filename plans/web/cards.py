@@ -75,9 +75,8 @@ class Result:
 
     def values(self) -> list[Argument]:
         shown = {"text", *(("columns", "types", "rows") if self.is_table else ())}
-        rest = {
-            name: value for name, value in self.output.items() if name not in shown and value != []
-        }
+        blank: tuple[Json, ...] = (None, []) if len(self.output) > 1 else ()
+        rest = {name: v for name, v in self.output.items() if name not in shown and v not in blank}
         return arguments_of(None, rest)
 
 

@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 
 from plans.engine.replans import novelties
 from plans.language.diff import Diff, FieldChange, compare
-from plans.language.values import Json, to_text
+from plans.language.values import Json, dumps, to_text
 from plans.models import Plan
 from plans.tools.registry import known_tools
 
@@ -126,6 +126,8 @@ def _marked(change: FieldChange, is_code: bool) -> MarkedField:
 def _as_text(value: Json) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return ", ".join(value)
+    if isinstance(value, dict):
+        return "\n".join(f"{name} = {dumps(item)}" for name, item in value.items())
     return "" if value is None else to_text(value)
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from plans.language.graph import Graph, levels
+from plans.language.graph import Graph, levels, without_implied_edges
 
 NODE_WIDTH, NODE_HEIGHT = 160, 34
 _COLUMN, _ROW = NODE_WIDTH + 44, NODE_HEIGHT + 10
@@ -20,6 +20,7 @@ class Diagram:
 
 
 def lay_out(graph: Graph) -> Diagram:
+    graph = without_implied_edges(graph)
     level = levels(graph)
     columns: dict[int, list[str]] = defaultdict(list)
     for step_id in graph:

@@ -40,8 +40,6 @@ def with_id_mapping():
         steps["balance"],
         steps["report"],
         reason=reason,
-        summary=plan["summary"],
-        assumptions=plan["assumptions"],
         answer=plan["answer"],
     )
 

@@ -86,7 +86,9 @@ def test_a_step_in_doubt_cannot_be_replanned_away(api, in_doubt):
 
 
 def test_a_late_result_is_kept_and_withdraws_the_question(api, team_tools):
-    run = api.decide(api.start(pay(), RECEIPT, document={"answer": "{{ receipt.value }}"}), "approve")
+    run = api.decide(
+        api.start(pay(), RECEIPT, document={"answer": "{{ receipt.value }}"}), "approve"
+    )
     with around_tool_calls(after=expire_leases):
         work_once()
     run = settle(api, run)

@@ -97,7 +97,11 @@ class RunMachine(RuleBasedStateMachine):
         decision = chosen(Decision.objects.open(), data.draw(picks))
         choices = list(CHOICES[decision.kind])
         name = data.draw(st.sampled_from([choices[0], *choices]))
-        self.attempt(answer_decision, decision.pk, Answer(name, comment="Again" if name == "revise" else None))
+        self.attempt(
+            answer_decision,
+            decision.pk,
+            Answer(name, comment="Again" if name == "revise" else None),
+        )
         if then_work:
             work()
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plans.language.document import Document, Step
-from plans.language.graph import find_cycle, levels
+from plans.language.graph import ancestors, find_cycle, levels, without_implied_edges
 from plans.language.problems import errors
 from plans.language.validation import Setting, validate
 from plans.tools.registry import known_tools
@@ -168,5 +168,6 @@ def test_a_graph_has_either_a_real_cycle_or_an_order(needs):
         assert cycle[0] == cycle[-1]
         assert all(cycle[n + 1] in graph[cycle[n]] for n in range(len(cycle) - 1))
     else:
-        level = levels(graph)
+        level, drawn = levels(graph), without_implied_edges(graph)
+        assert all(ancestors(drawn, each) == ancestors(graph, each) for each in graph)
         assert all(level[needed] < level[each] for each in graph for needed in graph[each])

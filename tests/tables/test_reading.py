@@ -48,6 +48,7 @@ SAME_TABLE = {
     "mixed line ends": CLEAN.replace("\n", "\r", 1).replace("\n", "\r\n", 1),
     "sep line": "sep=|\n" + CLEAN.replace(",", "|"),
     "titles": "Spend report,,\nPrinted:,2026-05-01,\n\n" + CLEAN,
+    "a row of units": CLEAN.replace("amount\n", "amount\n,,(USD)\n"),
     "blank rows": CLEAN.replace("\n", "\n,,\n  \n"),
     "padding": CLEAN.replace(",", " , "),
     "padded quotes": CLEAN.replace("Acme,", ' "Acme"  ,'),
@@ -82,6 +83,7 @@ def test_words_for_nothing_are_empty_among_numbers_only(read):
     ("cells", "warning"),
     [
         (("03/04/2026", "05/06/2026"), "ambiguous: 03/04/2026"),
+        (("1", "n/a", "#DIV/0!"), "“#DIV/0!” were read as empty"),
         (("$5.00", "€7.00"), "mixes $ and €"),
         (("1", "2", "3", "about 4"), "because of “about 4”"),
         (("13/01/2026", "01/13/2026"), "no one spelling"),
@@ -104,6 +106,10 @@ def test_a_totals_row_that_disagrees_is_a_warning(read):
 
 def test_a_vendor_called_total_is_data(read):
     assert len(read(CLEAN + "Total,2026-05-01,10.00\n")["rows"]) == 3
+
+
+def test_a_line_break_inside_a_cell_is_kept_as_it_is(read):
+    assert read('a,b\r\n"x\r\ny",1\r\n')["rows"] == [("x\r\ny", 1)]
 
 
 def test_odd_headers_become_usable_names(read):

@@ -46,7 +46,7 @@ def test_results_become_json():
 
 
 def test_an_interval_keeps_its_months(api):
-    first = "SELECT age(DATE '2026-03-01', DATE '2025-01-01') AS gap; -- and a comment"
+    first = "SELECT age(DATE '2026-03-01', DATE '2025-01-01') AS gap WHERE 'é;' > ''; -- a comment;"
     second = sql(
         "b", "SELECT (DATE '2025-01-01' + gap)::DATE AS day FROM t", {"tables": {"t": "a"}}
     )

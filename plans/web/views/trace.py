@@ -14,11 +14,13 @@ from plans.web.requests import PageRequest
 def trace(request: PageRequest, run_id: UUID) -> HttpResponse:
     run = find_run(request.user, run_id)
     calls = run.calls.select_related("step_run").defer("request", "response", "step_run__output")
+    approvals = run.decisions.filter(action="approve", job=None)
     context = {
         "run": run,
         "revisions": run.revisions.select_related("author"),
-        "approved": set(run.step_runs.values_list("plan", flat=True))
-        | {run.started_at and run.plan_id},
+        "approved": {
+            each.plan_id for each in approvals if each.shown.get("verdict", "revise") == "revise"
+        },
         "decisions": run.decisions.select_related("answered_by"),
         "calls": calls,
         "events": run.events.select_related("actor"),
