@@ -52,8 +52,8 @@ def _survives(
     untouched = row.status == Status.PENDING and not (job and _has_begun(job))
     if untouched and row.step_id in plan.graph:
         return True
-    # What made a step be skipped may be about to succeed.
-    again = (row.error or {}).get("code") == "dependency_skipped"
+    # Skipped for a reason that a new approval sets aside.
+    again = (row.error or {}).get("code") in ("dependency_skipped", "finished_early")
     again |= row.status == Status.FAILED and row.step_id in retry
     if row.step_id not in altered and not again:
         return True

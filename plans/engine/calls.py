@@ -94,6 +94,8 @@ def call_tool(
     approval = gates.approval_of(lease.job, slot)
     if approval:
         arguments = approval.answer.get("arguments", approval.shown["arguments"])
+    elif gates.asks_first(step, tool.spec):
+        arguments = gates.as_last_edited(lease.job, tool, arguments)
     call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
     if tool.spec.tool_class == ToolClass.WRITE:
         call.is_write, call.fingerprint = True, gates.fingerprint(tool, arguments)

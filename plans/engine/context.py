@@ -8,13 +8,14 @@ from functools import cached_property
 from django.conf import settings
 from django.utils import timezone
 
+from plans.engine import steps
 from plans.engine.endpoints import has_model
 from plans.language.continuity import lock_problems
 from plans.language.document import read_document
 from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
-from plans.models import Decision, Plan, Run, StepRun, Upload, User
+from plans.models import Call, Decision, Plan, Run, StepRun, Upload, User
 from plans.roles.briefing import Outcome, Situation
 from plans.roles.drafting import Drafting
 from plans.tables.schema import AttachedTable, Table, distinct_names
@@ -38,6 +39,10 @@ def attached_tables(uploads: Iterable[Upload]) -> list[AttachedTable]:
     stored = [(str(each.database), Table.from_json(t)) for each in uploads for t in each.tables]
     names = distinct_names(table.name for _, table in stored)
     return [AttachedTable(name, *where) for name, where in zip(names, stored, strict=True)]
+
+
+def _even_so(write: Call | None) -> str:
+    return f" Even so, its call of {write.name} had gone through." if write else ""
 
 
 @dataclass
@@ -107,12 +112,29 @@ class RunContext:
             max_depth=settings.PLANROOM_MAX_DEPTH,
         )
 
+    def basis(self) -> Plan | None:
+        """What a model builds on: the person's own edit, unless they rejected it, or the plan."""
+        run = self.run
+        if run.replan is None:
+            return run.plan
+        edits = run.revisions.filter(
+            source=Plan.Source.PERSON, created_at__gte=run.replan.created_at
+        )
+        latest = edits.last()
+        return (
+            latest if latest and not latest.decisions.filter(action="reject").exists() else run.plan
+        )
+
     def locked_steps(self) -> dict[str, str]:
         """The steps that a new revision may not change, each with the reason."""
         rows = self.run.step_runs.filter(current=True, status__in=_LOCKS)
         locked = {
             step_id: _LOCKS[status] for step_id, status in rows.values_list("step_id", "status")
         }
+        held = self.run.step_runs.filter(
+            current=True, status=StepRun.Status.PENDING, calls__is_write=True
+        )
+        locked |= {row.step_id: "has made its write" for row in held if steps.write_made_by(row)}
         in_doubt = self.run.decisions.open().filter(kind=Decision.Kind.OUTCOME)
         return locked | {each.shown["step"]: "has a write in doubt" for each in in_doubt}
 
@@ -122,12 +144,20 @@ class RunContext:
     def outcomes(self) -> list[Outcome]:
         assert self.run.plan
         rows = {row.step_id: row for row in self.run.step_runs.filter(current=True)}
+        written = {c.step_id: c for c in self.run.calls.possible_writes() if c.went_through}
         outcomes = []
         for step in self.run.plan.parsed.steps:
             row, tool = rows[step.id], self.tools.get(step.tool)
-            caveat = tool.caveat(row.output) if tool and row.output else ""
-            reason = row.error["message"] if row.error else caveat
-            outcomes.append(Outcome(step, row.status, row.output, reason))
+            if row.status == StepRun.Status.SUCCEEDED:
+                reason = tool.caveat(row.output) if tool else ""
+            else:
+                reason = row.error["message"] if row.error else ""
+                reason += _even_so(written.get(step.id))
+            outcomes.append(Outcome(step, row.status, row.output, reason.strip()))
+        for step_id, call in written.items():
+            if step_id not in rows and call.step_run:
+                step = call.step_run.plan.step(step_id)
+                outcomes.append(Outcome(step, "removed", None, _even_so(call).strip()))
         return outcomes
 
     @cached_property

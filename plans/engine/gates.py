@@ -27,6 +27,17 @@ def approval_of(job: Job, slot: int) -> Decision | None:
     return job.decisions.filter(kind=Decision.Kind.CALL, slot=slot, action="approve").last()
 
 
+def as_last_edited(job: Job, tool: Tool, arguments: JsonObject) -> JsonObject:
+    """A person who corrected this call in an earlier attempt is shown their text, not the old."""
+    earlier = job.run.decisions.filter(
+        kind=Decision.Kind.CALL, action="approve", job__step_run__step_id=job.step_id
+    )
+    for decision in earlier.exclude(job=job):
+        if (decision.shown["tool"], decision.shown["arguments"]) == (tool.name, arguments):
+            arguments = decision.answer.get("arguments", arguments)
+    return arguments
+
+
 def fingerprint(tool: Tool, arguments: JsonObject) -> str:
     """Equal for two calls that would have the same effect."""
     essence = [tool.name, _canonical(tool.essence(arguments))]

@@ -17,11 +17,12 @@ def may_work(run: Run, job: Job) -> bool:
 
 def park(change: Transition, job: Job, status: StepRun.Status = StepRun.Status.PENDING) -> None:
     """Set the job aside. When it is sent again, it carries on from its last call."""
-    if change.run.has_ended and status == StepRun.Status.PENDING:
-        status = StepRun.Status.CANCELLED
-    if job.step_run and job.step_run.status != status:
+    is_over = change.run.has_ended and status == StepRun.Status.PENDING
+    if job.step_run and is_over:
+        steps.close_unfinished(change, job.step_run)
+    elif job.step_run and job.step_run.status != status:
         steps.move(change, job.step_run, status)
-    change.release(job, Job.State.DONE if status == StepRun.Status.CANCELLED else Job.State.PARKED)
+    change.release(job, Job.State.DONE if is_over else Job.State.PARKED)
 
 
 def park_idle_jobs(change: Transition) -> None:

@@ -56,7 +56,7 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
     stopped = run.jobs.exclude(pk__in=spared_ids)
     stopped.update(state=Job.State.DONE, token=None, lease_expires_at=None)
     for step_run in run.step_runs.filter(status__in=StepRun.UNFINISHED).exclude(job__in=spared_ids):
-        steps.move(change, step_run, StepRun.Status.CANCELLED)
+        steps.close_unfinished(change, step_run)
     change.record("run.status", status=status, error=error)
 
 

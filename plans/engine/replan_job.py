@@ -34,6 +34,9 @@ def give_up(change: Transition, job: Job, fault: Fault) -> None:
     replan = change.run.replan
     assert replan
     change.release(job)
+    if replan.verdict != "revise":
+        replan.verdict, replan.reason = "revise", ""
+        change.run.proposal = RunContext(change.run).basis()
     replan.note = f"The replanner failed, so the plan is yours to edit. {fault.message}"
     replan.save()
     replans.ask(change)
@@ -41,11 +44,12 @@ def give_up(change: Transition, job: Job, fault: Fault) -> None:
 
 def _replanner(context: RunContext) -> Replanner:
     run = context.run
-    assert run.plan and run.replan
+    basis = context.basis()
+    assert basis and run.replan
     writes = run.calls.possible_writes().select_related("step_run").defer("step_run__output")
     return Replanner(
         drafting=context.drafting(SOURCE),
-        current=run.plan.document,
+        current=basis.document,
         outcomes=context.outcomes(),
         locked=context.locked_steps(),
         writes=[
@@ -58,11 +62,11 @@ def _replanner(context: RunContext) -> Replanner:
             for call in writes
         ],
         causes=run.replan.causes(),
-        turned_down=_turned_down(run),
+        turned_down=_turned_down(run, basis),
     )
 
 
-def _turned_down(run: Run) -> list[JsonObject]:
+def _turned_down(run: Run, basis: Plan) -> list[JsonObject]:
     assert run.replan
     earlier = run.decisions.filter(kind=Decision.Kind.REPLAN, created_at__gte=run.replan.created_at)
     proposals = {
@@ -72,6 +76,6 @@ def _turned_down(run: Run) -> list[JsonObject]:
             **each.answer,
         }
         for each in earlier.select_related("plan")
-        if each.shown["reason"] or not each.shown["unchanged"]
+        if (each.shown["reason"] if each.shown["unchanged"] else each.plan_id != basis.pk)
     }
     return list(proposals.values())[-_MOST_TURNED_DOWN:]

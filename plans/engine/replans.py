@@ -5,6 +5,7 @@ from dataclasses import asdict
 from django.conf import settings
 
 from plans.engine import decisions, holds
+from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.transitions import Transition
 from plans.language.diff import Diff, compare
@@ -78,6 +79,9 @@ def ask(change: Transition) -> None:
         verdict=replan.verdict,
         reason=replan.reason,
         note=replan.note,
+        changed_tools={
+            n: pin for n, pin in RunContext(run).pins().items() if run.pins.get(n, pin) != pin
+        },
         unchanged=diff.is_empty,
         diff=asdict(diff),
         **novelties(run.plan.parsed, proposal.parsed, diff),

@@ -37,7 +37,7 @@ class Draft:
 def prepare(context: RunContext, document: JsonObject, source: Plan.Source) -> Draft:
     """Slow, so it comes before the transition that adds the revision."""
     run, by_model = context.run, source != Plan.Source.PERSON
-    earlier = run.latest_plan
+    earlier = context.basis() if by_model else run.latest_plan
     if earlier and len(steps_of(document)) <= settings.PLANROOM_MAX_STEPS:
         document = with_confirms_settled(
             earlier.document, document, run.inputs, context.specs, by_model=by_model

@@ -3,7 +3,7 @@
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.language.values import JsonObject
-from plans.models import StepRun
+from plans.models import Call, StepRun
 
 Status = StepRun.Status
 
@@ -40,3 +40,16 @@ def next_attempt(step_run: StepRun) -> StepRun:
         attempt=step_run.attempt + 1,
         error=step_run.error,
     )
+
+
+def write_made_by(step_run: StepRun) -> Call | None:
+    """A tool step can be held between making its write and being closed. Its work is then done."""
+    made = [call for call in step_run.calls.filter(is_write=True) if call.went_through]
+    return made[0] if made and step_run.plan.step(step_run.step_id).kind == "tool" else None
+
+
+def close_unfinished(change: Transition, step_run: StepRun) -> None:
+    """The run has ended without this step."""
+    if call := write_made_by(step_run):
+        keep_output(step_run, call.response)
+    move(change, step_run, Status.SUCCEEDED if call else Status.CANCELLED)

@@ -5,7 +5,7 @@ from plans.engine.context import RunContext
 from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition
-from plans.errors import Fault
+from plans.errors import Conflict, Fault
 from plans.models import Decision, Replan, Run, StepRun
 
 Status = StepRun.Status
@@ -24,15 +24,17 @@ def carry_out(decision: Decision, actor: Actor, verdict: str, action: str = "") 
         run = change.run
         assert run.replan and run.plan
         failed = [trigger["step"] for trigger in run.replan.triggers if "step" in trigger]
+        # A tool that has changed is approved anew only as this decision showed it.
+        pins = RunContext(run).pins() | run.pins | decision.shown["changed_tools"]
         if verdict == "give_up":
             reason = decision.shown["reason"] or "The replanner found no way to reach the goal."
             lifecycle.end(change, Run.Status.FAILED, Fault("gave_up", reason).as_json())
         elif verdict in ("revise", "keep"):
             plan = decision.plan if verdict == "revise" else run.plan
-            adoption.adopt(change, plan, RunContext(run).pins(), retry=failed)
+            adoption.adopt(change, plan, pins, retry=failed)
         elif verdict == "continue":
             _accept_outputs(change, failed)
-            adoption.adopt(change, run.plan, RunContext(run).pins())
+            adoption.adopt(change, run.plan, pins)
         else:
             _skip_the_rest(change)
             adoption.release_hold(change)
@@ -62,15 +64,15 @@ def _accept_outputs(change: Transition, step_ids: list[str]) -> None:
 
 
 def _skip_the_rest(change: Transition) -> None:
+    rows = change.run.step_runs.filter(current=True)
+    if busy := rows.filter(status__in=(Status.RUNNING, Status.WAITING)).first():
+        raise Conflict(
+            f"`{busy.step_id}` has a call in flight or in doubt. Finish once it is settled."
+        )
     why = Fault("finished_early", "The run was finished early.")
-    for row in change.run.step_runs.filter(current=True, status=Status.PENDING):
+    for row in rows.filter(status=Status.PENDING):
         job = getattr(row, "job", None)
-        # A write that was made while the run was held has only its step left to close.
-        if (
-            job
-            and row.plan.step(row.step_id).kind == "tool"
-            and job.calls.possible_writes().exists()
-        ):
+        if steps.write_made_by(row):
             continue
         steps.move(change, row, Status.SKIPPED, why)
         if job:

@@ -58,7 +58,7 @@ def resolve(decision: Decision, actor: Actor, action: str, output: JsonObject | 
             )
             _go_without(change, job, why)
         else:
-            _carry_on(change, job, call)
+            _carry_on(change, job)
 
 
 def note_late_result(change: Transition, call: Call) -> None:
@@ -67,18 +67,12 @@ def note_late_result(change: Transition, call: Call) -> None:
     for decision in asked:
         if decision.shown["call"] == call.pk and call.status != Call.Status.UNKNOWN:
             decisions.withdraw(change, [decision])
-            _carry_on(change, _job(decision), call)
+            _carry_on(change, _job(decision))
 
 
-def _carry_on(change: Transition, job: Job, call: Call | None = None) -> None:
-    assert job.step_run
-    if change.run.has_ended and call and call.went_through and not _is_agent(job):
-        steps.keep_output(job.step_run, call.response)
-        steps.move(change, job.step_run, StepRun.Status.SUCCEEDED)
-        change.release(job)
-    else:
-        holds.park(change, job)
-        advance(change)
+def _carry_on(change: Transition, job: Job) -> None:
+    holds.park(change, job)
+    advance(change)
 
 
 def _go_without(change: Transition, job: Job, why: Fault) -> None:

@@ -80,6 +80,13 @@ def with_confirms_settled(
     after = read_document(new)[0]
     altered, graph = altered_steps(before, after, inputs), dependency_graph(after, tools)
 
+    if by_model:
+        # Renaming a step must not shed its confirmation.
+        gone = [step for step in before.steps if step.confirm and step.id not in graph]
+        guarded = {name for step in gone for name in step.tool_names}
+        added = [step for step in after.steps if step.id not in {old.id for old in before.steps}]
+        confirms |= {step.id: True for step in added if guarded & set(step.tool_names)}
+
     def settled(raw: Json) -> Json:
         step_id = _id_of(raw)
         if step_id not in confirms or not isinstance(raw, dict):

@@ -43,13 +43,13 @@ class Finalizer:
 
     def _finish(self, answer: str) -> Finish:
         """Code names what did not happen: a template cannot know, and a model may not say."""
-        fates = {"succeeded": "was done in part", "failed": "failed"}
+        fates = {"succeeded": "was done in part", "failed": "failed", "removed": "was removed"}
         notes = [
             f"- “{each.step.label}” {fates.get(each.status, 'was skipped')}. {each.reason}".rstrip()
             for each in self.outcomes
             if each.status != "succeeded" or each.reason
         ]
-        return Finish(f"{answer}\n\nNot done:\n\n" + "\n".join(notes) if notes else answer)
+        return Finish(f"{answer}\n\nNot as planned:\n\n" + "\n".join(notes) if notes else answer)
 
     def _last_outputs(self) -> str:
         shown = [each for each in self.outcomes if each.step.id in self.last_steps]

@@ -38,7 +38,7 @@ class Replanner:
 
     def __call__(self, history: History) -> Move:
         messages = self.drafting.brief(
-            f"The approved plan:\n{dumps(self.current)}",
+            f"The plan:\n{dumps(self.current)}",
             *describe_outcomes(self.outcomes),
             _listed("Writes already made:", [excerpt(w, _WRITE_CHARACTERS) for w in self.writes]),
             _listed("Proposals that were not approved:", [dumps(p) for p in self.turned_down]),

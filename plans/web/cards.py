@@ -11,7 +11,7 @@ from plans.language.document import Step
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, is_number, to_text
-from plans.models import Decision, StepRun
+from plans.models import Decision, StepRun, User
 from plans.tools.base import Tool
 from plans.web.comparison import StepComparison
 
@@ -155,6 +155,19 @@ class StepCard:
     def plain_arguments(self) -> list[Argument]:
         return [each for each in self.arguments() if not each.is_code]
 
+    def is_approved(self) -> bool:
+        """Its call was approved while the run was held, and needs no further answer."""
+        if not self.row or self.change or self.row.status != StepRun.Status.PENDING:
+            return False
+        last = Decision.objects.filter(job__step_run=self.row).last()
+        return last is not None and last.action in ("approve", "retry")
+
+    def vouched_by(self) -> User | None:
+        if not (self.row and self.is_write):
+            return None
+        done = Decision.objects.filter(job__step_run=self.row, action="done").last()
+        return done.answered_by if done else None
+
     def caveat(self) -> str:
         return (
             self.tool.caveat(self.row.output) if self.tool and self.row and self.row.output else ""
@@ -175,6 +188,9 @@ class CallCard:
     @property
     def verb(self) -> str:
         return "send" if self.decision.shown["tool"] == "send_email" else "run"
+
+    def started_at(self) -> datetime:
+        return datetime.fromisoformat(self.decision.shown["started_at"])
 
     def earlier(self) -> list[JsonObject]:
         shown = self.decision.shown

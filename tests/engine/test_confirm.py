@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.engine import approve, run_plan, settle, verdict
+from tests.support.engine import approve, run_plan, settle, steer, verdict
 from tests.support.model_server import says
 from tests.support.plans import calc, mail
 
@@ -58,3 +58,25 @@ def test_a_replan_that_changes_an_ancestor_ends_the_waiver(api, models, smtp):
     models.script("strong", verdict("revise", calc("b", "5"), WAIVED, **QUIET))
     run = approve(api, run_plan(api, calc("b", "1 / 0"), WAIVED))
     assert (run["decisions"][0]["kind"], smtp.messages) == ("call", [])
+
+
+@pytest.mark.parametrize(
+    "proposals",
+    [[[calc("a")], [calc("a"), mail()]], [[calc("a"), mail("renamed")]]],
+    ids=["dropped and restored", "renamed"],
+)
+def test_a_model_cannot_shed_a_confirmation(api, models, smtp, proposals):
+    models.script("strong", *(verdict("revise", *steps) for steps in proposals))
+    run = run_plan(api, calc("a", "1 / 0"), mail(confirm=True, needs=["a"]))
+    for _ in proposals[1:]:
+        run = settle(api, api.decide(run, "revise", comment="Keep the mail"))
+    assert (approve(api, run)["decisions"][0]["kind"], smtp.messages) == ("call", [])
+
+
+def test_a_waiver_that_was_rejected_does_not_come_back(api, models, smtp):
+    asking = mail(body="{{ today }}")
+    models.script("strong", verdict("revise", calc("new"), asking))
+    run = api.edit(
+        steer(api, run_plan(api, asking), "pause"), {"steps": [{**asking, "confirm": False}]}
+    )
+    assert confirm_of(steer(api, api.decide(run, "reject"), "replan", comment="Add a step")) is None

@@ -145,3 +145,26 @@ def test_trying_again_does_not_silently_write_again_but_a_new_goal_may(api, ada,
     assert run_plan(api, pay())["status"] == "succeeded"
     work()
     assert len(team_tools.payments) == 2
+
+
+def test_a_write_confirmed_during_a_hold_stays_on_the_plan(api, in_doubt):
+    paused = api.decide(steer(api, in_doubt, "pause"), "done")
+    assert (
+        "has made its write" in api.edit(paused, {"steps": [pay("other")]}).errors()[0]["message"]
+    )
+    assert steer(api, paused, "cancel").step("pay")["status"] == "succeeded"
+
+
+def test_a_persons_correction_outlives_a_failed_send(api, smtp):
+    run = run_plan(api, mail(body="{{ today }}"))
+    corrected = run["decisions"][0]["arguments"] | {"body": "Corrected"}
+    smtp.data_reply = "451 Try later"
+    run = approve(api, approve(api, run, arguments=corrected))
+    assert run["decisions"][0]["arguments"] == corrected
+
+
+@pytest.mark.parametrize("mended", [pay(), calc("instead")], ids=["repeat refused", "removed"])
+def test_the_answer_owns_up_to_a_write_whose_step_did_not_succeed(api, team_tools, mended):
+    run = approve(api, api.edit(run_plan(api, pay(check="number > 5")), {"steps": [mended]}))
+    run = settle(api, api.decide(run, "reject")) if run["decisions"] else run
+    assert "its call of pay had gone through" in run["answer"]

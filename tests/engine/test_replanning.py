@@ -294,3 +294,33 @@ def test_new_tools_and_writes_are_called_out_and_earlier_writes_are_told(api, mo
     ]
     assert (decision["new_tools"], decision["new_writes"]) == (["sql_query"], ["again"])
     assert "Sent before" in models.requests[0].prompt.split("Writes already made:")[1]
+
+
+def test_the_replanner_builds_on_the_persons_own_edit(api, models):
+    models.script("strong", verdict("give_up"), verdict("finish"))
+    edited = api.edit(stopped(api), {"steps": [FIRST, calc("second", "77777"), LAST]})
+    settle(api, api.decide(edited, "revise", comment="And round it"))
+    plan, _, turned_down = models.requests[1].prompt.partition("Proposals that were not approved")
+    assert "77777" in plan and "77777" not in turned_down
+
+
+def test_a_verdict_does_not_outlive_a_failed_second_opinion(api, models):
+    models.script("strong", verdict("give_up"), fails(401))
+    run = settle(api, api.decide(stopped(api), "revise", comment="Try harder"))
+    assert (run["decisions"][0]["verdict"], run["decisions"][0]["unchanged"]) == ("revise", True)
+
+
+def test_a_new_plan_takes_back_a_finish(api):
+    finishing = api.decide(stopped(api), "finish")
+    run = api.edit(
+        steer(api, finishing, "replan", comment="No, go on"),
+        {"steps": [FIRST, MENDED, LAST], **ANSWER},
+    )
+    assert approve(api, run)["answer"] == "2221"
+
+
+def test_finish_waits_for_a_step_in_flight(api, smtp):
+    run = api.decide(api.start(mail()), "approve")
+    claim_next()
+    run = api.edit(steer(api, run, "pause"), {"steps": [mail(), calc("more")]})
+    assert "in flight" in api.decide(run, "finish")["detail"]

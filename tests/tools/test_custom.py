@@ -84,11 +84,14 @@ def test_a_write_past_its_deadline_is_in_doubt(api, team_tools, settings):
 def test_approval_pins_a_tools_class(api, module):
     source = 'from plans.tools.custom import tool\n@tool("{}")\ndef poke() -> int:\n    "Poke."\n    return 1\n'
     module(source.format("local"))
-    run = api.decide(api.start(tool("a", "poke", {})), "approve")
+    run = run_plan(api, calc("first", check="value > 9"), tool("a", "poke", {}, needs=["first"]))
     del sys.modules["ours"]
     module(source.format("write") + "\n", setting="ours:poke")
-    run = settle(api, run)
-    assert run.step("a")["error"]["code"] == "tool_changed"
+    run = settle(api, api.decide(run, "continue"))
+    assert (run.step("a")["error"]["code"], list(run["decisions"][0]["changed_tools"])) == (
+        "tool_changed",
+        ["poke"],
+    )
     assert approve(api, run)["status"] == "succeeded"
 
 
