@@ -45,6 +45,8 @@ def _read_tables(upload: Upload) -> None:
         "source": str(upload.original),
         "name": upload.name,
         "database": str(upload.database),
+        "text": str(upload.text),
+        "max_bytes": settings.PLANROOM_MAX_EXPANDED_BYTES,
     }
     try:
         found = children().call("load", request, settings.PLANROOM_FILE_SECONDS)

@@ -23,7 +23,7 @@ def _replies(schema: type, status: int = 200) -> dict[object, type]:
 
 @router.post("/files", response=_replies(schemas.FileOut, 201), tags=["Files"])
 def upload_file(request: ApiRequest, file: File[UploadedFile]) -> Status[JsonObject]:
-    """Upload a CSV file. `notes` lists each guess that was made in reading it."""
+    """Upload a file. `notes` lists each guess that was made in reading it."""
     upload: Upload = files.upload_file(request.auth.user, file)
     return Status(201, {name: getattr(upload, name) for name in schemas.FileOut.model_fields})
 

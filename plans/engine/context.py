@@ -65,6 +65,7 @@ class RunContext:
         return Workspace(
             tables=attached_tables(uploads),
             files={upload.name: upload.original for upload in reversed(uploads)},
+            texts={each.name: each.text for each in reversed(uploads) if each.text.exists()},
             time_zone=self.constants["me"]["time_zone"],
         )
 
@@ -77,7 +78,7 @@ class RunContext:
             goal=self.run.goal_text,
             today=date.fromisoformat(self.constants["today"]),
             me=self.constants["me"],
-            tools=self.specs,
+            tools={n: s for n, s in self.specs.items() if self.tools[n].is_useful(self.workspace)},
             tables=self.workspace.tables,
             file_names=list(self.workspace.files),
         )

@@ -39,6 +39,11 @@ class Upload(models.Model):
     def database(self) -> Path:
         return self.folder / "tables.duckdb"
 
+    @property
+    def text(self) -> Path:
+        """Exists only for a file that is read as prose."""
+        return self.folder / "text.txt"
+
 
 class Attachment(models.Model):
     """A file given to a run. When two share a name, the earlier keeps it."""

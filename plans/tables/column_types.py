@@ -3,16 +3,19 @@
 from plans.language.wording import shorten
 from plans.tables.cells import SPREADSHEET_ERRORS, Cells, Reading
 from plans.tables.dates import ANY_DATE, date_readings
+from plans.tables.grids import Grid
 from plans.tables.numbers import ANY_NUMBER, number_readings
 from plans.tables.schema import Notes
 
 _MOSTLY = 0.6
 
 
-def choose_readings(columns: list[Cells], continental: bool, notes: Notes) -> list[Reading]:
-    """`continental` says that the file hints at decimal commas and days before months."""
+def choose_readings(columns: list[Cells], grid: Grid) -> list[Reading]:
+    notes, continental = grid.notes, grid.continental
     options = [_readings(cells) for cells in columns]
     proven = {each[0].habit for each in options if len(each) == 1}
+    if grid.has_real_numbers:
+        proven.add(("decimal mark", "."))
     chosen = []
     for cells, readings in zip(columns, options, strict=True):
         reading = _settle(cells, readings, proven, continental, notes)

@@ -10,10 +10,9 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from plans.errors import Fault
+from plans.tables.grids import Grid, Row, unreadable
+from plans.tables.layout import find_grid
 from plans.tables.schema import Notes
-
-Row = tuple[int, list[str]]  # A line number and its cells.
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "vertical bars"}
 _SAMPLE_CHARACTERS = 200_000
@@ -24,18 +23,26 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _OTHER_FORMATS = {
-    b"PK\x03\x04": "a workbook or a ZIP archive",
-    b"\xd0\xcf\x11\xe0": "an older or password-protected Office file",
-    b"%PDF-": "a PDF",
-    b"SQLite format 3": "a SQLite database",
     b"\x1f\x8b": "a gzip archive",
     b"<!DOCTYPE": "a web page",
     b"<html": "a web page",
+    b"<table": "a web page",
+    b"<?xml": "XML",
 }
 
 
-def unreadable(message: str) -> Fault:
-    return Fault("unreadable_file", message)
+def read_delimited(path: Path, label: str, notes: Notes, max_bytes: int) -> Iterator[Grid]:
+    encoding = detect_encoding(path, notes)
+    separator, skip_lines = detect_separator(path, encoding, notes)
+    grid = find_grid(label, read_rows(path, encoding, separator, skip_lines), notes)
+    grid.continental = separator == ";"
+    yield grid
+
+
+def is_a_table(text: str) -> bool:
+    """Whether a text file is columns from its first line on, and not prose with commas in it."""
+    sample = text[:_SAMPLE_CHARACTERS].strip()
+    return sample.count("\n") >= 2 and any(_evenness(sample, s)[0] == 1 for s in _SEPARATORS)
 
 
 def detect_encoding(path: Path, notes: Notes) -> str:
@@ -43,7 +50,7 @@ def detect_encoding(path: Path, notes: Notes) -> str:
         start = file.read(4096)
     for signature, description in _OTHER_FORMATS.items():
         if start.startswith(signature):
-            raise unreadable(f"It is {description}, not CSV text. Save it as CSV and try again.")
+            raise unreadable(f"It is {description}. Save its data as CSV or xlsx.")
     wide = next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), None)
     for offset, name in enumerate(("utf-16-be", "utf-16-le")):
         if (

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
 from plans.language.wording import count, shorten
-from plans.tables.delimited import Row, unreadable
+from plans.tables.grids import Grid, Row, unreadable
 from plans.tables.schema import Notes, distinct_names
 
-MAX_COLUMNS = 2000
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _MOST_FOOTER_ROWS = 10
@@ -25,9 +24,7 @@ _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
 @dataclass
-class Layout:
-    """Iterate `data()` to the end before reading `totals`."""
-
+class _Layout:
     columns: list[str]
     header: list[str]
     rows: Iterator[Row]
@@ -90,7 +87,7 @@ class Layout:
     def _finish(self, held: list[Row], short_lines: list[int]) -> None:
         for line, cells in held:
             self._note_row(line, cells, "is a totals row" if _is_total(cells) else "is a footnote")
-        self.totals = [row for row in held if _is_total(row[1])][-1:]
+        self.totals += [row for row in held if _is_total(row[1])][-1:]
         if self._set_aside > _MOST_NOTED_ROWS:
             self.notes.add(f"{count(self._set_aside - _MOST_NOTED_ROWS, 'more row')} like these.")
         if short_lines:
@@ -107,7 +104,7 @@ class Layout:
             note(f"Line {line} {reason}, {fate}: “{_preview(cells)}”.")
 
 
-def find_layout(rows: Iterator[Row], notes: Notes) -> Layout:
+def find_grid(label: str, rows: Iterator[Row], notes: Notes) -> Grid:
     sample = list(islice(rows, _SAMPLE_ROWS))
     filled = [row for row in sample if any(row[1])]
     if not filled:
@@ -116,10 +113,11 @@ def find_layout(rows: Iterator[Row], notes: Notes) -> Layout:
     for line, cells in filled[:start]:
         notes.add(f"Line {line} is above the header, and was set aside: “{_preview(cells)}”.")
     (line, header), body = filled[start], [cells for _, cells in filled[start + 1 :]]
-    # A separator at the end of every line makes no column.
-    width = min(len(header), max(_extent(cells) for cells in [header, *body]))
-    if width > MAX_COLUMNS:
-        raise unreadable(f"It has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    # A separator at the end of every line makes no column. In a file longer than the sample,
+    # a value may yet turn up under it.
+    is_whole = len(sample) < _SAMPLE_ROWS
+    used = max(_extent(cells) for cells in [header, *body]) if is_whole else len(header)
+    width = min(len(header), used)
     header = header[:width]
     if body and _looks_like_data(header, body[0]):
         notes.warn(f"Line {line} looks like data, not a header, so the columns were numbered.")
@@ -128,7 +126,8 @@ def find_layout(rows: Iterator[Row], notes: Notes) -> Layout:
         line = filled[start + 1][0]
         notes.add(f"Line {line} gives units, and was set aside: “{_preview(body[0])}”.")
     rest = chain((row for row in sample if row[0] > line), rows)
-    return Layout(_column_names(header, notes), header, rest, notes)
+    layout = _Layout(column_names(header, notes), header, rest, notes)
+    return Grid(label, layout.columns, layout.data(), notes, layout.totals)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -172,7 +171,7 @@ def _is_units_row(cells: list[str], below: list[str]) -> bool:
     )
 
 
-def _column_names(header: list[str], notes: Notes) -> list[str]:
+def column_names(header: list[str], notes: Notes) -> list[str]:
     given = [" ".join(cell.split()) for cell in header]
     names = distinct_names(name or f"column_{number}" for number, name in enumerate(given, 1))
     for number, (old, new) in enumerate(zip(given, names, strict=True), 1):

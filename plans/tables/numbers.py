@@ -1,5 +1,7 @@
 """Reading numbers as people write them. Fractions become DECIMAL, so that sums are exact."""
 
+from dataclasses import replace
+
 from plans.tables.cells import Cells, Reading
 from plans.tables.schema import quote_text
 
@@ -66,6 +68,10 @@ def _dressed(cells: Cells, mark: str, habit: bool) -> Reading:
     if bracketed := cells.example(f"contains({cells.raw}, '(')"):
         reading.notes.append(f"has amounts in brackets, such as {bracketed}, read as negative")
     _note_units(cells, reading)
+    if cells.example(f"contains({cells.raw}, '%')"):
+        # As a spreadsheet stores it, so that a CSV export and its workbook agree.
+        share = f"CASE WHEN contains({cells.raw}, '%') THEN 0.01 ELSE 1 END"
+        return replace(reading, sql=f"({reading.sql} * {share})")
     return reading
 
 
@@ -78,7 +84,7 @@ def _note_units(cells: Cells, reading: Reading) -> None:
     elif units == ["%"]:
         tell = reading.warnings if "" in found else reading.notes
         some = " in some rows only" if "" in found else ""
-        tell.append(f"has % signs{some}, which were dropped: 12% is stored as 12")
+        tell.append(f"has % signs{some}: 12% is stored as 0.12")
     elif units:
         reading.notes.append(f"is in {units[0]}")
 

@@ -43,13 +43,20 @@ class Notes:
 
     all: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    prefix: str = ""
+
+    def about(self, part: str) -> "Notes":
+        """The same notes, for one sheet or table of several."""
+        return Notes(self.all, self.warnings, f"{part}: ")
 
     def add(self, note: str) -> None:
-        self.all.append(note)
+        if self.prefix + note not in self.all:
+            self.all.append(self.prefix + note)
 
     def warn(self, note: str) -> None:
-        self.all.append(note)
-        self.warnings.append(note)
+        if self.prefix + note not in self.warnings:
+            self.add(note)
+            self.warnings.append(self.prefix + note)
 
 
 def table_name(label: str) -> str:

@@ -19,6 +19,8 @@ class Workspace:
 
     tables: Sequence[AttachedTable] = ()
     files: Mapping[str, Path] = field(default_factory=dict)
+    # The extracted text of those files that have any.
+    texts: Mapping[str, Path] = field(default_factory=dict)
     # The outputs of the steps that the calling step depends on, by id.
     results: Mapping[str, JsonObject] = field(default_factory=dict)
     time_zone: str = "UTC"
@@ -37,6 +39,8 @@ class Tool:
     # Cheap checks of final arguments, made before a person is asked to approve them.
     objections: Callable[[JsonObject, Workspace], list[tuple[str, str]]] = lambda *_: []
     is_set_up: Callable[[], bool] = lambda: True
+    # The planner is not told of a tool that has nothing to work on.
+    is_useful: Callable[[Workspace], bool] = lambda workspace: True
     # False if only a run that names it may use it.
     by_default: bool = True
     # For a write: its arguments without the differences that have no effect.

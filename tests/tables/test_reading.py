@@ -3,13 +3,11 @@ import io
 from datetime import date
 from decimal import Decimal
 
-import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plans.errors import Fault
-from plans.tables.loading import load
 from plans.tables.schema import distinct_names, table_name
 
 CLEAN = "vendor,paid_on,amount\nCafé Müller,2026-03-15,1200.50\nAcme,2026-04-02,-900.25\n"
@@ -17,20 +15,6 @@ ROWS = [
     ("Café Müller", date(2026, 3, 15), Decimal("1200.50")),
     ("Acme", date(2026, 4, 2), Decimal("-900.25")),
 ]
-
-
-@pytest.fixture
-def read(tmp_path_factory):
-    def read(content, name="data.csv"):
-        folder = tmp_path_factory.mktemp("file")
-        (folder / "source").write_bytes(content.encode() if isinstance(content, str) else content)
-        found = load(str(folder / "source"), name, str(folder / "t.duckdb"), 2**29)
-        [table] = found["tables"]
-        with duckdb.connect(folder / "t.duckdb") as connection:
-            found["rows"] = connection.table(table["name"]).fetchall()
-        return found | {"columns": [column["name"] for column in table["columns"]]}
-
-    return read
 
 
 def column(read, *cells, separator=","):
@@ -67,6 +51,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, content):
     found = read(content)
     assert (found["columns"], found["rows"]) == (["vendor", "paid_on", "amount"], ROWS)
     assert found["warnings"] == []
+
+
+def test_a_percentage_is_a_share(read):
+    assert column(read, "12%", "0.5 %", "n/a")[0] == [Decimal("0.12"), Decimal("0.005"), None]
 
 
 def test_a_late_change_of_type_is_seen(read):
@@ -123,7 +111,7 @@ def test_odd_headers_become_usable_names(read):
     [
         ("a.csv", b"", "empty"),
         ("a.csv", b"\n , \n", "empty"),
-        ("a.csv", b"PK\x03\x04rest", "workbook"),
+        ("a.csv", b"<html><body>", "web page"),
         ("a.csv", bytes(range(256)), "not text"),
         ("a.png", b"a,b\n1,2", ".png files are not supported"),
         ("a.csv", b"a,b\n1,2\n3,4\n5,6,7\n", "Line 4 has 3 cells"),

@@ -1,0 +1,62 @@
+"""What every reader gives: named columns over rows of text, whose types are yet to be chosen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from decimal import Decimal
+from math import isfinite
+
+from plans.errors import Fault
+from plans.language.values import dumps, well_formed
+from plans.tables.schema import Notes
+
+Row = tuple[int, list[str]]  # A line number and its cells.
+MAX_COLUMNS = 2000
+
+
+@dataclass
+class Grid:
+    # What the table is named after.
+    label: str
+    columns: list[str]
+    rows: Iterable[list[str]]
+    notes: Notes
+    # Filled in as `rows` is read.
+    totals: list[Row] = field(default_factory=list)
+    # The file hints at decimal commas and days before months.
+    continental: bool = False
+    # The file stores numbers as numbers, so 1.234 cannot mean a thousand.
+    has_real_numbers: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.columns) > MAX_COLUMNS:
+            raise unreadable(f"It has {len(self.columns):,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def unreadable(message: str) -> Fault:
+    return Fault("unreadable_file", message)
+
+
+def cell_text(value: object) -> str:
+    """A typed value, spelled so that it reads back as itself."""
+    match value:
+        case str():
+            return well_formed(value.strip())
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            # Fifteen digits are what a spreadsheet shows. The rest is binary noise.
+            return cell_text(Decimal(f"{value:.15g}")) if isfinite(value) else ""
+        case Decimal():
+            return f"{value:f}" if abs(value.adjusted()) < 30 else str(value)
+        case datetime() if value.time() == time():
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return f"[{len(value)} bytes]"
+        case list() | dict():
+            return well_formed(dumps(value))
+    return str(value)

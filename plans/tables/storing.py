@@ -1,0 +1,117 @@
+"""Writing typed tables into a file's DuckDB database, and describing them."""
+
+import csv
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from plans.language.values import from_python, to_text
+from plans.language.wording import shorten
+from plans.tables.cells import Cells, Reading
+from plans.tables.column_types import choose_readings
+from plans.tables.grids import Grid
+from plans.tables.schema import (
+    Column,
+    Notes,
+    Table,
+    distinct_names,
+    quote_name,
+    quote_text,
+    table_name,
+)
+
+_SAMPLES = 3
+_RANGED = re.compile(r"\w*INT\w*|DECIMAL\(.*\)|DOUBLE|FLOAT|DATE|TIMESTAMP[\w ]*")
+_NUMERIC = ("BIGINT", "DECIMAL", "DOUBLE")
+
+
+@dataclass
+class Store:
+    connection: duckdb.DuckDBPyConnection
+    database: str
+    scratch: Path
+    tables: list[Table] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        attach = f"ATTACH {quote_text(self.database)} AS _stored"
+        self.connection.execute(f"SET timezone = 'UTC'; {attach}")
+
+    def add_grid(self, grid: Grid) -> None:
+        _stage(self.connection, grid, self.scratch / "rows.csv")
+        columns = [Cells(self.connection, name, f"c{n}") for n, name in enumerate(grid.columns)]
+        readings = choose_readings(columns, grid)
+        selection = ", ".join(
+            f"{reading.sql} AS {quote_name(cells.name)}"
+            for cells, reading in zip(columns, readings, strict=True)
+        )
+        table = self.add_query(grid.label, f"SELECT {selection} FROM raw", grid.notes)
+        _check_totals(self.connection, _stored(table.name), grid, table.columns, readings)
+
+    def add_query(self, label: str, query: str, notes: Notes) -> Table:
+        name = distinct_names([*(table.name for table in self.tables), table_name(label)])[-1]
+        stored, run = _stored(name), self.connection.execute
+        [(row_count,)] = run(f"CREATE TABLE {stored} AS {query}").fetchall()
+        described = run(f"DESCRIBE {stored}").fetchall()
+        columns = [_summarise(self.connection, stored, each[0], each[1]) for each in described]
+        if not row_count:
+            notes.warn("There is a header but no rows.")
+        self.tables.append(Table(name, columns, row_count))
+        return self.tables[-1]
+
+
+def _stored(name: str) -> str:
+    return f"_stored.{quote_name(name)}"
+
+
+def _stage(connection: duckdb.DuckDBPyConnection, grid: Grid, path: Path) -> None:
+    """Rewrite the data in one known dialect, so that DuckDB has nothing left to guess."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(grid.rows)
+    columns = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(grid.columns)))
+    connection.execute(
+        f"""CREATE OR REPLACE TABLE raw AS
+        FROM read_csv({quote_text(str(path))}, columns = {{{columns}}},
+        auto_detect = false, header = false, delim = ',', quote = '"', escape = '"',
+        new_line = '\\n', max_line_size = 8000000, buffer_size = 16000000)"""
+    )
+
+
+def _summarise(connection: duckdb.DuckDBPyConnection, table: str, name: str, kind: str) -> Column:
+    column = quote_name(name)
+    first = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 200"
+    found = from_python([value for (value,) in connection.execute(first).fetchall()])
+    values = list({to_text(value): value for value in found}.values())[:_SAMPLES]
+    samples = [shorten(to_text(v), 60) if isinstance(v, str | list | dict) else v for v in values]
+    extremes = None
+    if values and _RANGED.fullmatch(kind):
+        extremes = connection.execute(
+            f"SELECT min({column}), max({column}) FROM {table}"
+        ).fetchone()
+    return Column(name, kind, from_python(samples), from_python(extremes))
+
+
+def _check_totals(
+    connection: duckdb.DuckDBPyConnection,
+    table: str,
+    grid: Grid,
+    columns: list[Column],
+    readings: list[Reading],
+) -> None:
+    for line, cells in grid.totals:
+        for number, (cell, column, reading) in enumerate(
+            zip(cells, columns, readings, strict=True)
+        ):
+            if not cell or not column.type.startswith(_NUMERIC):
+                continue
+            stated, actual = connection.execute(
+                f"SELECT try({reading.sql}), (SELECT sum({quote_name(column.name)}) FROM {table})"
+                f" FROM (SELECT $cell::VARCHAR AS c{number})",
+                {"cell": cell},
+            ).fetchall()[0]
+            if stated is not None and abs(stated - (actual or 0)) > 0.005:
+                grid.notes.warn(
+                    f"The totals row at line {line} gives {cell} for {column.name},"
+                    f" but the rows add up to {to_text(from_python(actual))}."
+                )
