@@ -14,7 +14,7 @@ def choose_readings(columns: list[Cells], grid: Grid) -> list[Reading]:
     notes, continental = grid.notes, grid.continental
     options = [_readings(cells) for cells in columns]
     proven = {each[0].habit for each in options if len(each) == 1}
-    if grid.has_real_numbers:
+    if grid.has_real_numbers and ("decimal mark", ",") not in proven:
         proven.add(("decimal mark", "."))
     chosen = []
     for cells, readings in zip(columns, options, strict=True):

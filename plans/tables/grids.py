@@ -25,7 +25,7 @@ class Grid:
     totals: list[Row] = field(default_factory=list)
     # The file hints at decimal commas and days before months.
     continental: bool = False
-    # The file stores numbers as numbers, so 1.234 cannot mean a thousand.
+    # The file can store numbers, so 1.234 is a fraction unless other columns say otherwise.
     has_real_numbers: bool = False
 
     def __post_init__(self) -> None:
