@@ -6,6 +6,7 @@ from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q, QuerySet
 
 from plans.actions.files import upload_file
+from plans.actions.lookup import find_upload
 from plans.errors import Conflict, NotFound
 from plans.models import Goal, User
 
@@ -33,6 +34,10 @@ def save_draft(user: User, goal_id: UUID, text: str, tools: list[str] | None) ->
 
 def add_file(user: User, goal_id: UUID, file: "UploadedFile[bytes]") -> None:
     _draft(user, goal_id).files.add(upload_file(user, file))
+
+
+def reuse_file(user: User, goal_id: UUID, upload_id: UUID | str) -> None:
+    _draft(user, goal_id).files.add(find_upload(user, upload_id))
 
 
 def remove_file(user: User, goal_id: UUID, upload_id: UUID) -> None:

@@ -1,27 +1,122 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
+from uuid import UUID
 
 from django.conf import settings
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files import File
+from django.db import transaction
+from django.db.models import Count, QuerySet
+from django.utils import timezone
 
-from plans.errors import Fault, Invalid, TooLarge
+from plans.actions.lookup import find_run, find_upload, one_of
+from plans.engine.context import attached_tables
+from plans.engine.transitions import Actor, transition
+from plans.errors import Conflict, Fault, Forbidden, Invalid, NotFound, TooLarge
+from plans.language.values import JsonObject
 from plans.language.wording import megabytes
-from plans.models import Upload, User
+from plans.models import Run, Upload, User
+from plans.tables.overrides import Overrides
+from plans.tables.schema import Table, quote_name
+from plans.tools.base import Workspace
 from plans.tools.sandbox import children
+from plans.tools.sql_query import SQL_QUERY
+
+_PREVIEW_ROWS = 10
+_PREVIEW_CHARACTERS = 3000
 
 
-def upload_file(user: User, file: "UploadedFile[bytes]") -> Upload:
-    """Keep the file as it came, and read its tables."""
+def upload_file(user: User, file: "File[bytes]") -> Upload:
+    """Keep the file as it came, and read its tables or its text."""
     name, limit = file.name or "data.csv", settings.PLANROOM_MAX_UPLOAD_BYTES
-    if (file.size or 0) > limit:
+    if file.size > limit:
         raise TooLarge(f"{name} is over the upload limit of {megabytes(limit)}.")
-    upload = Upload(owner=user, name=name, size=file.size or 0)
+    return _take_in(Upload(owner=user, name=name, size=file.size), file)
+
+
+def read_again(user: User, upload_id: UUID | str, overrides: JsonObject) -> Upload:
+    """A new version, read as the person says. Their drafts move to it; runs keep what they had."""
+    old = find_upload(user, upload_id)
+    new = Upload(owner=user, name=old.name, size=old.size, version=old.version + 1)
+    new.overrides = asdict(Overrides(**overrides))
+    with old.original.open("rb") as original:
+        _take_in(new, File(original))
+    with transaction.atomic():
+        for draft in old.goals.filter(runs=None):
+            draft.files.remove(old)
+            draft.files.add(new)
+    return new
+
+
+def files_of(user: User) -> QuerySet[Upload]:
+    kept = user.uploads.filter(deleted_at=None)
+    return kept.annotate(run_count=Count("attachments")).order_by("-created_at")
+
+
+def others_evidence(user: User) -> QuerySet[Upload]:
+    """The files that their owners cannot delete. An admin sees their names, not their contents."""
+    used = Upload.objects.filter(deleted_at=None, attachments__isnull=False).exclude(owner=user)
+    return used.select_related("owner").distinct() if user.is_admin else used.none()
+
+
+def preview(upload: Upload) -> Iterator[tuple[Table, JsonObject]]:
+    workspace = Workspace(tables=attached_tables([upload]), time_zone=upload.owner.time_zone)
+    for each in workspace.tables:
+        query = f"SELECT * FROM {quote_name(each.name)} LIMIT {_PREVIEW_ROWS}"
+        try:
+            yield each.table, SQL_QUERY.run({"query": query}, workspace)
+        except Fault as fault:
+            yield each.table, {"text": f"No preview: {fault.message}"}
+
+
+def excerpt(upload: Upload) -> str:
+    if not upload.text.exists():
+        return ""
+    with upload.text.open(encoding="utf-8") as text:
+        return text.read(_PREVIEW_CHARACTERS)
+
+
+def delete_file(actor: Actor, upload_id: UUID | str) -> None:
+    """A file that a run used is evidence: only an admin can delete it, and its runs say so."""
+    user = actor.user
+    is_theirs = user.uploads.filter(pk=upload_id).exists()
+    upload = (
+        find_upload(user, upload_id)
+        if is_theirs
+        else one_of(others_evidence(user), upload_id, "file")
+    )
+    folder = upload.folder
+    with transaction.atomic():
+        runs = list(Run.objects.filter(attachments__upload=upload))
+        if runs and not user.is_admin:
+            raise Forbidden(f"{upload} is evidence for a run, so only an admin can delete it.")
+        if not all(run.has_ended for run in runs):
+            raise Conflict(f"A run that has not ended uses {upload}. Finish or cancel it first.")
+        for run in runs:
+            with transition(run.id, actor) as change:
+                change.record("run.file_deleted", name=upload.name, sha256=upload.sha256)
+        upload.goals.clear()
+        # The row stays, without the sample values that it held.
+        upload.deleted_at, upload.tables, upload.notes, upload.warnings = timezone.now(), [], [], []
+        upload.save()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def made_file(user: User, run_id: UUID | str, digest: str, name: str) -> Path:
+    run = find_run(user, run_id)
+    if (name, digest) not in run.calls.files_made():
+        raise NotFound("This run made no such file.")
+    return run.folder / digest
+
+
+def _take_in(upload: Upload, file: "File[bytes]") -> Upload:
     upload.folder.mkdir(parents=True)
     try:
         upload.sha256 = _store(file, upload.original)
-        _read_tables(upload)
+        _read(upload)
         upload.save()
     except BaseException:
         shutil.rmtree(upload.folder, ignore_errors=True)
@@ -29,7 +124,7 @@ def upload_file(user: User, file: "UploadedFile[bytes]") -> Upload:
     return upload
 
 
-def _store(file: "UploadedFile[bytes]", path: Path) -> str:
+def _store(file: "File[bytes]", path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("wb") as stored:
         for chunk in file.chunks():
@@ -40,13 +135,14 @@ def _store(file: "UploadedFile[bytes]", path: Path) -> str:
     return digest.hexdigest()
 
 
-def _read_tables(upload: Upload) -> None:
+def _read(upload: Upload) -> None:
     request = {
-        "source": str(upload.original),
+        "original": str(upload.original),
         "name": upload.name,
         "database": str(upload.database),
         "text": str(upload.text),
         "max_bytes": settings.PLANROOM_MAX_EXPANDED_BYTES,
+        "overrides": upload.overrides,
     }
     try:
         found = children().call("load", request, settings.PLANROOM_FILE_SECONDS)

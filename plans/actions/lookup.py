@@ -23,7 +23,7 @@ def find_decision(user: User, decision_id: UUID | str) -> Decision:
 
 
 def find_upload(user: User, upload_id: UUID | str) -> Upload:
-    return one_of(user.uploads.all(), upload_id, "file")
+    return one_of(user.uploads.filter(deleted_at=None), upload_id, "file")
 
 
 def one_of(candidates: QuerySet[ModelT], key: UUID | str | int, noun: str) -> ModelT:

@@ -43,8 +43,9 @@ def try_again(actor: Actor, run_id: UUID | str) -> Run:
     if not run.has_ended:
         raise Conflict("This run is still under way.")
     document = run.plan.document if run.plan else None
+    uploads = [upload for upload in run.uploads() if not upload.deleted_at]
     reason = "Taken from an earlier run"
-    return _start(actor, run.goal, run.goal_text, run.uploads(), document, run.inputs, reason)
+    return _start(actor, run.goal, run.goal_text, uploads, document, run.inputs, reason)
 
 
 def edit_plan(

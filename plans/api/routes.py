@@ -1,5 +1,6 @@
 from typing import Annotated
 
+from django.http import FileResponse
 from ninja import File, Query, Router, Status, UploadedFile
 
 from plans.actions import decisions, files, runs
@@ -97,6 +98,13 @@ def request_replan(request: ApiRequest, run_id: str, body: schemas.ReplanRequest
         request.auth, run_id, comment=body.comment or "", goal=body.goal, file_ids=body.files or ()
     )
     return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.get("/runs/{run_id}/files/{digest}/{name}", tags=["Files"])
+def download_file(request: ApiRequest, run_id: str, digest: str, name: str) -> FileResponse:
+    """A file that the run made. This is the `url` in a `write_file` result."""
+    path = files.made_file(request.auth.user, run_id, digest, name)
+    return FileResponse(path.open("rb"), as_attachment=True, filename=name)
 
 
 @router.get("/runs/{run_id}/events", response=_replies(schemas.EventPage), tags=["Runs"])

@@ -94,7 +94,7 @@ def call_tool(
     approval = gates.approval_of(lease.job, slot)
     if approval:
         arguments = approval.answer.get("arguments", approval.shown["arguments"])
-    elif gates.asks_first(step, tool.spec):
+    elif lease.job.step_run and gates.asks_first(step, tool.spec, lease.job.step_run.plan):
         arguments = gates.as_last_edited(lease.job, tool, arguments)
     call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
     if tool.spec.tool_class == ToolClass.WRITE:

@@ -12,6 +12,7 @@ from plans.engine import steps
 from plans.engine.endpoints import has_model
 from plans.language.continuity import lock_problems
 from plans.language.document import read_document
+from plans.language.graph import ancestors
 from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
@@ -66,6 +67,8 @@ class RunContext:
             tables=attached_tables(uploads),
             files={upload.name: upload.original for upload in reversed(uploads)},
             texts={each.name: each.text for each in reversed(uploads) if each.text.exists()},
+            output_folder=self.run.folder,
+            output_url=f"/api/v1/runs/{self.run.id}/files",
             time_zone=self.constants["me"]["time_zone"],
         )
 
@@ -125,6 +128,17 @@ class RunContext:
         return (
             latest if latest and not latest.decisions.filter(action="reject").exists() else run.plan
         )
+
+    def workspace_for(self, step_run: StepRun, tool: Tool) -> Workspace:
+        made = self.files_in_reach(step_run) if tool.spec.file_arguments else {}
+        paths = {name: self.run.folder / digest for name, digest in made.items()}
+        return replace(self.workspace, files={**self.workspace.files, **paths})
+
+    def files_in_reach(self, step_run: StepRun) -> dict[str, str]:
+        """Checksums of the files made by this step and its ancestors. Of one name, the latest."""
+        reach = {step_run.step_id, *ancestors(step_run.plan.graph, step_run.step_id)}
+        made = self.run.calls.filter(job__step_run__current=True, step_run__step_id__in=reach)
+        return dict(made.files_made())
 
     def locked_steps(self) -> dict[str, str]:
         """The steps that a new revision may not change, each with the reason."""

@@ -8,18 +8,27 @@ from plans.engine import holds
 from plans.engine.decisions import open_decision
 from plans.engine.transitions import Transition
 from plans.language.document import Step
+from plans.language.graph import ancestors
 from plans.language.templates import is_literal
 from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, is_number, to_text
-from plans.models import Call, Decision, Job, StepRun
+from plans.models import Call, Decision, Job, Plan, StepRun
 from plans.tools.base import Tool
+from plans.tools.registry import known_tools
 
 
-def asks_first(step: Step, tool: ToolSpec) -> bool:
+def asks_first(step: Step, tool: ToolSpec, plan: Plan) -> bool:
     """Approving a plan approves only those writes whose every argument could be read in it."""
     if step.confirm is not None:
         return step.confirm
     in_the_plan = step.kind == "tool" and is_literal(tool.templated(step.arguments))
+    if in_the_plan and (files := tool.files_named(step.arguments)):
+        # Which file has that name is known in advance only if no step can make one.
+        makers = {name for name, each in known_tools().items() if each.spec.makes_file}
+        uploaded = {upload.name for upload in plan.run.uploads()}
+        before = ancestors(plan.graph, step.id)
+        can_make = any(makers & set(s.tool_names) for s in plan.parsed.steps if s.id in before)
+        in_the_plan = files <= uploaded and not can_make
     return tool.tool_class == ToolClass.WRITE and not in_the_plan
 
 
@@ -50,7 +59,10 @@ def stops(
     """Open a decision and park the job, unless a person has approved this very call."""
     earlier = _earlier_writes(call) if call.is_write else []
     seen = {each["call"] for each in approval.shown["earlier"]} if approval else set()
-    if all(each.pk in seen for each in earlier) and (approval or not asks_first(step, tool.spec)):
+    assert call.step_run
+    if all(each.pk in seen for each in earlier) and (
+        approval or not asks_first(step, tool.spec, call.step_run.plan)
+    ):
         return False
     _wait_for(
         change,

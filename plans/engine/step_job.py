@@ -18,7 +18,7 @@ from plans.language.wording import megabytes, shorten
 from plans.models import Call, Job, Replan, Run, StepRun
 from plans.roles.executor import Executor
 from plans.roles.moves import UseTool
-from plans.tools.base import Tool
+from plans.tools.base import Tool, Workspace
 
 _SURPRISES = ("check_failed", "expression_error", "surprise")
 
@@ -74,7 +74,11 @@ class _Attempt:
         self.step = plan.step(self.step_run.step_id)
         self.results = self.context.results(plan.graph[self.step.id])
         self.names = self.context.names(plan, self.results)
-        self.workspace = replace(self.context.workspace, results=self.results, stop=lease.stop)
+
+    def workspace_for(self, tool: Tool) -> Workspace:
+        """Made for each call, since an agent may attach a file that it has just made."""
+        workspace = self.context.workspace_for(self.step_run, tool)
+        return replace(workspace, results=self.results, stop=self.lease.stop)
 
     def call_tool(self) -> JsonObject:
         call = next(iter(calls.settled_calls(self.job)), None)
@@ -82,7 +86,9 @@ class _Attempt:
             tool = self._listed_tool(self.step.tool)
             arguments = tool.spec.resolve(self.step.arguments, self.names)
             self._require_valid(tool, arguments)
-            call = calls.call_tool(self.lease, self.step, tool, arguments, self.workspace, slot=0)
+            call = calls.call_tool(
+                self.lease, self.step, tool, arguments, self.workspace_for(tool), slot=0
+            )
         if not call.went_through:
             raise Fault(**call.error)
         return call.response
@@ -94,7 +100,7 @@ class _Attempt:
             names=self.names,
             results=self.results,
             tools={name: self._listed_tool(name).spec for name in self.step.tools},
-            tables=self.workspace.tables,
+            tables=self.context.workspace.tables,
             max_turns=settings.PLANROOM_MAX_AGENT_TURNS,
             max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
         )
@@ -122,7 +128,9 @@ class _Attempt:
             self._require_valid(tool, move.arguments)
         except Fault as refusal:
             return calls.record_refusal(self.lease, move, refusal, slot)
-        return calls.call_tool(self.lease, self.step, tool, move.arguments, self.workspace, slot)
+        return calls.call_tool(
+            self.lease, self.step, tool, move.arguments, self.workspace_for(tool), slot
+        )
 
     def _listed_tool(self, name: str) -> Tool:
         """The only way to a tool, so a step can call nothing that its approved revision omits."""
@@ -140,5 +148,5 @@ class _Attempt:
         return self.context.tools[name]
 
     def _require_valid(self, tool: Tool, arguments: JsonObject) -> None:
-        if objections := tool.object_to(arguments, self.workspace):
+        if objections := tool.object_to(arguments, self.workspace_for(tool)):
             raise Fault("bad_arguments", " ".join(message for _, message in objections))

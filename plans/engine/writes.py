@@ -100,5 +100,7 @@ def _check_edit(decision: Decision, arguments: JsonObject) -> None:
     tool = context.tools.get(decision.shown["tool"])
     if tool is None:
         raise Conflict(f"The tool {decision.shown['tool']} is no longer set up.")
-    if objections := tool.object_to(arguments, context.workspace):
+    step_run = _job(decision).step_run
+    assert step_run
+    if objections := tool.object_to(arguments, context.workspace_for(step_run, tool)):
         raise Invalid(" ".join(message for _, message in objections))

@@ -17,11 +17,28 @@ Graph: TypeAlias = dict[str, list[str]]
 def dependency_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph:
     ids = list(dict.fromkeys(step.id for step in document.steps if step.id))
     graph: Graph = {}
+    makers = file_makers(document, tools)
     for step in document.steps:
         if step.id and step.id not in graph:
-            used = set(_names_used(step, tools.get(step.tool)))
+            tool = tools.get(step.tool)
+            files = tool.files_named(step.arguments) if tool else set()
+            used = {*_names_used(step, tool), *(makers[name] for name in files & makers.keys())}
             graph[step.id] = [other for other in ids if other in used]
     return graph
+
+
+def file_makers(document: Document, tools: Mapping[str, ToolSpec]) -> dict[str, str]:
+    """Each file name that a step gives to what it makes, with the first such step's id."""
+    makers: dict[str, str] = {}
+    for step in document.steps:
+        tool = tools.get(step.tool)
+        if (
+            tool
+            and tool.makes_file
+            and isinstance(name := step.arguments.get(tool.makes_file), str)
+        ):
+            makers.setdefault(name, step.id)
+    return makers
 
 
 def templates_of(step: Step, tool: ToolSpec | None) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from jsonschema.validators import validator_for
 
 from plans.language.evaluator import Budget
 from plans.language.shapes import Shape
-from plans.language.templates import is_literal, render
+from plans.language.templates import is_literal, render, strings_in
 from plans.language.values import Json, JsonObject, to_text, type_of
 from plans.language.wording import shorten, suggestion
 
@@ -51,6 +51,10 @@ class ToolSpec:
     code_arguments: frozenset[str] = frozenset()
     # Objects whose values are ids of earlier steps. They count as dependencies.
     step_arguments: frozenset[str] = frozenset()
+    # Arguments that name files. Naming one that another step makes is a dependency too.
+    file_arguments: frozenset[str] = frozenset()
+    # The argument that names the file which this tool makes, if it makes one.
+    makes_file: str = ""
     inspect: Inspector | None = None
 
     @property
@@ -66,6 +70,9 @@ class ToolSpec:
         for name in sorted(self.step_arguments):
             if isinstance(mapping := arguments.get(name), dict):
                 yield from ((name, value) for value in mapping.values() if isinstance(value, str))
+
+    def files_named(self, arguments: JsonObject) -> set[str]:
+        return {text for name in self.file_arguments for text in strings_in(arguments.get(name))}
 
     def resolve(self, arguments: JsonObject, names: Mapping[str, Json]) -> JsonObject:
         """The final arguments. A value put where the tool wants text becomes text."""

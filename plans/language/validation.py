@@ -8,7 +8,14 @@ from dataclasses import dataclass, field, replace
 from plans.language.advice import advise
 from plans.language.document import FORMAT, Document, Step, read_document
 from plans.language.expressions import CONSTANTS, Expression, ExpressionError
-from plans.language.graph import Graph, dependency_graph, find_cycle, levels, templates_of
+from plans.language.graph import (
+    Graph,
+    dependency_graph,
+    file_makers,
+    find_cycle,
+    levels,
+    templates_of,
+)
 from plans.language.problems import Problem
 from plans.language.shapes import ANYTHING, TEXT, Shape, check_shape, of_type, record
 from plans.language.templates import expressions_in, is_literal, parse_condition, render
@@ -81,6 +88,7 @@ class _Validator:
     def __init__(self, document: Document, graph: Graph, setting: Setting) -> None:
         self.document, self.graph, self.setting = document, graph, setting
         self.inputs = document.input_values(setting.inputs)
+        self.makers = file_makers(document, setting.tools)
         self.shapes: dict[str, Shape] = {
             **dict.fromkeys(graph, ANYTHING),
             "inputs": record({name: of_type(spec.type) for name, spec in document.inputs.items()}),
@@ -165,9 +173,16 @@ class _Validator:
         for name, step_id in tool.steps_named(step.arguments):
             if step_id not in self.graph:
                 objections.append((name, self._no_such_step(step_id)))
+        made = step.arguments.get(tool.makes_file)
+        if isinstance(made, str) and self.makers.get(made, step.id) != step.id:
+            objections.append((tool.makes_file, f"`{self.makers[made]}` already makes {made}."))
         output = tool.result
         if tool.inspect and not objections:
             known = {name: self._known(v) for name, v in tool.templated(step.arguments).items()}
+            for name in tool.file_arguments & known.keys():
+                # A file that a step has yet to make cannot be looked for.
+                listed = known[name] if isinstance(known[name], list) else [known[name]]
+                known[name] = [PENDING if each in list(self.makers) else each for each in listed]
             inspection = tool.inspect(step.arguments | known, self.shapes)
             objections, output = inspection.objections, inspection.result or output
         return [(f"arguments.{name}".rstrip("."), text) for name, text in objections], output

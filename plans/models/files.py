@@ -16,16 +16,20 @@ class Upload(models.Model):
     name = models.CharField(max_length=255)
     size = models.BigIntegerField()
     sha256 = models.CharField(max_length=64)
+    # Reading a file again with other overrides makes a new row, with the next version.
+    version = models.PositiveIntegerField(default=1)
+    overrides = ExactJSONField(default=dict)
     tables = ExactJSONField(default=list)
     notes = ExactJSONField(default=list)
     warnings = ExactJSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["created_at"]
 
     def __str__(self) -> str:
-        return self.name
+        return f"{self.name} (deleted)" if self.deleted_at else self.name
 
     @property
     def folder(self) -> Path:

@@ -1,5 +1,6 @@
 import uuid
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -94,6 +95,11 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.id])
+
+    @property
+    def folder(self) -> Path:
+        """Where the files that it makes are kept, each under its checksum."""
+        return Path(settings.PLANROOM_DATA_DIR, "runs", self.id.hex)
 
     @property
     def has_ended(self) -> bool:

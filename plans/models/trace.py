@@ -20,6 +20,11 @@ class CallQuerySet(models.QuerySet["Call"]):
         ruled_out = Q(status=Call.Status.UNKNOWN, resolution=Call.Resolution.RETRY)
         return self.filter(is_write=True).exclude(ruled_out | Q(status=Call.Status.FAILED))
 
+    def files_made(self) -> list[tuple[str, str]]:
+        """The name and checksum of each, oldest first."""
+        made = self.filter(kind=Call.Kind.TOOL, name="write_file", status=Call.Status.SUCCEEDED)
+        return [(each["name"], each["sha256"]) for each in made.values_list("response", flat=True)]
+
     def cut_off(self, now: datetime) -> None:
         """Their worker is gone. A write that it had begun may or may not have happened."""
         started = self.filter(status=Call.Status.STARTED)

@@ -64,6 +64,9 @@ def _plain(output: JsonObject) -> str:
             f"\n\nThe first {_MOST_ROWS} of {len(rows):,} rows." if len(rows) > _MOST_ROWS else ""
         )
         return table(rows[:_MOST_ROWS]) + more
+    if "sha256" in output and "name" in output:
+        return f"Made {output['name']}."
+    output = {name: value for name, value in output.items() if value != ""} or output
     if len(output) == 1:
         return to_text(*output.values())
     return "\n".join(f"- {name}: {to_text(value)}" for name, value in output.items())

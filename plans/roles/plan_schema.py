@@ -33,7 +33,12 @@ def verdict_schema(verdicts: Iterable[str], tools: Collection[ToolSpec]) -> Json
 
 
 def _tool_step(tool: ToolSpec) -> JsonObject:
-    own = {"tool": {"enum": [tool.name]}, "arguments": without_titles(tool.schema)}
+    arguments = without_titles(tool.schema)
+    for name, spec in arguments.get("properties", {}).items():
+        # Rows or a number may come from an earlier step, which takes a reference in a string.
+        if spec.get("type") in ("array", "integer", "number", "boolean"):
+            arguments["properties"][name] = {"anyOf": [_TEXT, spec]}
+    own = {"tool": {"enum": [tool.name]}, "arguments": arguments}
     return _step("tool", own, {"check": _TEXT})
 
 

@@ -44,12 +44,15 @@ class Cells:
     name: str
     # The column's name in the staging table.
     raw: str
+    # If given, text that does not match this counts as no value.
+    only: str = ""
 
     @property
     def value(self) -> str:
         """SQL for the text, or NULL where it is a word for "no value"."""
         words = ", ".join(map(quote_text, BLANK_WORDS + SPREADSHEET_ERRORS))
         is_value = f"length({self.raw}) > 7 OR lower({self.raw}) NOT IN ({words})"
+        is_value = self.matches(self.only) if self.only else is_value
         return f"(CASE WHEN {is_value} THEN {self.raw} END)"
 
     def matches(self, pattern: str) -> str:

@@ -34,7 +34,7 @@ class ChildPool:
     ) -> Json:
         stop = stop or threading.Event()
         request = dumps({"operation": operation, "arguments": arguments}).encode() + b"\n"
-        with self._slot(stop):
+        with self.slot(stop):
             child = self._take_child()
             started = time.monotonic()
             line = _exchange(child, request, started + seconds, stop)
@@ -52,7 +52,8 @@ class ChildPool:
             _end(self._idle.pop())
 
     @contextmanager
-    def _slot(self, stop: threading.Event) -> Iterator[None]:
+    def slot(self, stop: threading.Event) -> Iterator[None]:
+        """A turn at the processors, also for work that has a child process of its own."""
         while not self._slots.acquire(timeout=_POLL_SECONDS):
             if stop.is_set():
                 raise Interrupted

@@ -1,18 +1,28 @@
 """Choosing each column's type from all of its values, never from a sample."""
 
-from plans.language.wording import shorten
+from dataclasses import replace
+
+from plans.language.wording import count, shorten
 from plans.tables.cells import SPREADSHEET_ERRORS, Cells, Reading
 from plans.tables.dates import ANY_DATE, date_readings
-from plans.tables.grids import Grid
-from plans.tables.numbers import ANY_NUMBER, number_readings
+from plans.tables.grids import Grid, unreadable
+from plans.tables.numbers import ANY_NUMBER, as_number, number_pattern, number_readings
 from plans.tables.schema import Notes
 
 _MOSTLY = 0.6
 
 
-def choose_readings(columns: list[Cells], grid: Grid) -> list[Reading]:
+def choose_readings(
+    columns: list[Cells], grid: Grid, date_order: str, types: dict[str, str]
+) -> list[Reading]:
+    """`date_order` and `types` are a person's overrides, and may be empty."""
     notes, continental = grid.notes, grid.continental
-    options = [_readings(cells) for cells in columns]
+    options = [
+        [_as_told(cells, types[cells.name], date_order)]
+        if cells.name in types
+        else _readings(cells, date_order)
+        for cells in columns
+    ]
     proven = {each[0].habit for each in options if len(each) == 1}
     if grid.has_real_numbers and ("decimal mark", ",") not in proven:
         proven.add(("decimal mark", "."))
@@ -30,12 +40,31 @@ def choose_readings(columns: list[Cells], grid: Grid) -> list[Reading]:
     return chosen
 
 
-def _readings(cells: Cells) -> list[Reading]:
+def _readings(cells: Cells, date_order: str) -> list[Reading]:
     if cells.example("true") is None:
         return [Reading(cells.raw)]
     if cells.all(f"lower({cells.raw}) IN ('true', 'false')"):
         return [Reading(f"CAST({cells.value} AS BOOLEAN)")]
-    return number_readings(cells) or date_readings(cells) or [_as_text(cells)]
+    return number_readings(cells) or date_readings(cells, date_order) or [_as_text(cells)]
+
+
+def _as_told(cells: Cells, kind: str, date_order: str) -> Reading:
+    """Values that do not fit the chosen type become empty, which is always a warning."""
+    if kind == "text":
+        return Reading(cells.raw)
+    mark = "," if "comma" in kind else "."
+    fitting = replace(cells, only=ANY_DATE if kind == "date" else number_pattern(mark))
+    if fitting.example("true") is None:
+        raise unreadable(f"No value in column {cells.name} is a {kind}.")
+    readings = date_readings(fitting, date_order) if kind == "date" else [as_number(fitting, mark)]
+    if len(readings) != 1:
+        advice = "Choose a date order." if readings else "Some of them do not exist in that order."
+        raise unreadable(f"The dates in column {cells.name} cannot be settled. {advice}")
+    left_out = f"{cells.value} IS NOT NULL AND {fitting.value} IS NULL"
+    if lost := cells.ask("count(*)", left_out):
+        example = shorten(cells.ask(f"min({cells.raw})", left_out), 40)
+        readings[0].warnings.append(f"had {count(lost, 'value')} such as “{example}” read as empty")
+    return readings[0]
 
 
 def _settle(

@@ -3,14 +3,14 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
-from plans.tables.grids import Grid, cell_text, unreadable
+from plans.tables.grids import Grid, Source, cell_text, unreadable
 from plans.tables.layout import column_names
-from plans.tables.schema import Notes, quote_name
+from plans.tables.schema import quote_name
 
 
-def read_sqlite(path: Path, label: str, notes: Notes, max_bytes: int) -> Iterator[Grid]:
+def read_sqlite(source: Source) -> Iterator[Grid]:
+    path, notes = source.path, source.notes
     address = f"{path.as_uri()}?mode=ro&immutable=1"
     with _explained(), closing(sqlite3.connect(address, uri=True)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")

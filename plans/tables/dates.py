@@ -17,7 +17,7 @@ _NAMED_MONTHS = ("%d %b {y}", "%d %B {y}", "%b %d {y}", "%B %d {y}")
 _ORDERS = {"month first": "%m %d {y}", "day first": "%d %m {y}"}
 
 
-def date_readings(cells: Cells) -> list[Reading]:
+def date_readings(cells: Cells, chosen_order: str = "") -> list[Reading]:
     """Every way in which the whole column reads as dates."""
     if cells.all(cells.matches(_ISO)):
         return _if_all_parse(cells, Reading(f"try_cast({cells.value} AS DATE)"))
@@ -28,7 +28,7 @@ def date_readings(cells: Cells) -> list[Reading]:
     has_clock = cells.example(cells.matches(f".*{_CLOCK}")) is not None
     if not cells.example(cells.matches(f"{_NUMERIC}.*")):
         return _if_all_parse(cells, Reading(_parse(cells, (), has_clock)))
-    orders = list(_ORDERS)
+    orders = [chosen_order] if chosen_order else list(_ORDERS)
     if cells.example(cells.matches(r"\d+\.\d+\.\d+.*")):
         # Nobody who writes dates with dots puts the month first, unless the values prove it.
         orders.reverse()

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from plans.tables.grids import Grid, Row, unreadable
+from plans.tables.grids import Grid, Row, Source, unreadable
 from plans.tables.layout import find_grid
 from plans.tables.schema import Notes
 
@@ -31,10 +31,13 @@ _OTHER_FORMATS = {
 }
 
 
-def read_delimited(path: Path, label: str, notes: Notes, max_bytes: int) -> Iterator[Grid]:
-    encoding = detect_encoding(path, notes)
+def read_delimited(source: Source) -> Iterator[Grid]:
+    path, label, notes = source.path, source.label, source.notes
+    encoding = detect_encoding(source)
     separator, skip_lines = detect_separator(path, encoding, notes)
-    grid = find_grid(label, read_rows(path, encoding, separator, skip_lines), notes)
+    grid = find_grid(
+        label, read_rows(path, encoding, separator, skip_lines), notes, source.overrides.header_line
+    )
     grid.continental = separator == ";"
     yield grid
 
@@ -45,7 +48,12 @@ def is_a_table(text: str) -> bool:
     return sample.count("\n") >= 2 and any(_evenness(sample, s)[0] == 1 for s in _SEPARATORS)
 
 
-def detect_encoding(path: Path, notes: Notes) -> str:
+def detect_encoding(source: Source) -> str:
+    path, notes, chosen = source.path, source.notes, source.overrides.encoding
+    if chosen and not _decodes(path, chosen):
+        raise unreadable(f"It is not text in {chosen}.")
+    if chosen:
+        return "utf-8-sig" if chosen == "utf-8" else chosen
     with path.open("rb") as file:
         start = file.read(4096)
     for signature, description in _OTHER_FORMATS.items():

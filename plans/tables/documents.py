@@ -1,28 +1,26 @@
 """The text of files that are read, not queried."""
 
 import logging
-from pathlib import Path
 
 from plans.language.values import well_formed
 from plans.language.wording import count
 from plans.tables.delimited import detect_encoding
-from plans.tables.grids import unreadable
-from plans.tables.schema import Notes
+from plans.tables.grids import Source, unreadable
 
 
-def plain_text(path: Path, notes: Notes) -> str:
-    text = path.read_text(detect_encoding(path, notes))
+def plain_text(source: Source) -> str:
+    text = source.path.read_text(detect_encoding(source))
     if not text.strip():
         raise unreadable("It is empty.")
     return text
 
 
-def pdf_text(path: Path, notes: Notes) -> str:
+def pdf_text(source: Source) -> str:
     import pypdf
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)
     try:
-        pages = [page.extract_text().strip() for page in pypdf.PdfReader(path).pages]
+        pages = [page.extract_text().strip() for page in pypdf.PdfReader(source.path).pages]
     except pypdf.errors.FileNotDecryptedError:
         raise unreadable("It is protected by a password. Save a copy without one.") from None
     except MemoryError:
@@ -32,5 +30,7 @@ def pdf_text(path: Path, notes: Notes) -> str:
     if not any(pages):
         raise unreadable("It has no text, and may be a scan. Run text recognition on it first.")
     if blank := pages.count(""):
-        notes.warn(f"{count(blank, 'page')} of {len(pages)} had no text, and may be scanned.")
+        source.notes.warn(
+            f"{count(blank, 'page')} of {len(pages)} had no text, and may be scanned."
+        )
     return well_formed("\n\n".join(f"[Page {n}]\n{text}" for n, text in enumerate(pages, start=1)))

@@ -5,13 +5,28 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
 from math import isfinite
+from pathlib import Path
 
 from plans.errors import Fault
 from plans.language.values import dumps, well_formed
+from plans.tables.overrides import Overrides
 from plans.tables.schema import Notes
 
 Row = tuple[int, list[str]]  # A line number and its cells.
 MAX_COLUMNS = 2000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to read, and how."""
+
+    path: Path
+    # Its name without the suffix.
+    label: str
+    notes: Notes
+    overrides: Overrides
+    # The most that it may expand to.
+    max_bytes: int
 
 
 @dataclass

@@ -104,12 +104,17 @@ class _Layout:
             note(f"Line {line} {reason}, {fate}: “{_preview(cells)}”.")
 
 
-def find_grid(label: str, rows: Iterator[Row], notes: Notes) -> Grid:
+def find_grid(
+    label: str, rows: Iterator[Row], notes: Notes, header_line: int | None = None
+) -> Grid:
     sample = list(islice(rows, _SAMPLE_ROWS))
     filled = [row for row in sample if any(row[1])]
     if not filled:
         raise unreadable("It is empty.")
-    start = _header_index(filled)
+    lines = [line for line, _ in filled]
+    if header_line and header_line not in lines:
+        raise unreadable(f"Line {header_line} is empty, so it cannot be the header.")
+    start = _header_index(filled) if header_line is None else lines.index(header_line or lines[0])
     for line, cells in filled[:start]:
         notes.add(f"Line {line} is above the header, and was set aside: “{_preview(cells)}”.")
     (line, header), body = filled[start], [cells for _, cells in filled[start + 1 :]]
@@ -119,8 +124,10 @@ def find_grid(label: str, rows: Iterator[Row], notes: Notes) -> Grid:
     used = max(_extent(cells) for cells in [header, *body]) if is_whole else len(header)
     width = min(len(header), used)
     header = header[:width]
-    if body and _looks_like_data(header, body[0]):
+    seems_data = header_line is None and body and _looks_like_data(header, body[0])
+    if seems_data:
         notes.warn(f"Line {line} looks like data, not a header, so the columns were numbered.")
+    if seems_data or header_line == 0:
         header, line = [""] * width, line - 1
     elif len(body) > 1 and _is_units_row(body[0], body[1]):
         line = filled[start + 1][0]

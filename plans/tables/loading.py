@@ -12,7 +12,8 @@ from plans.language.wording import shorten
 from plans.tables import documents
 from plans.tables.databases import read_sqlite
 from plans.tables.delimited import is_a_table, read_delimited
-from plans.tables.grids import Grid, unreadable
+from plans.tables.grids import Grid, Source, unreadable
+from plans.tables.overrides import Overrides
 from plans.tables.parquet import select_parquet
 from plans.tables.query import connect
 from plans.tables.records import read_json
@@ -20,7 +21,7 @@ from plans.tables.schema import Notes
 from plans.tables.storing import Store
 from plans.tables.workbooks import read_workbook
 
-Reader = Callable[[Path, str, Notes, int], Iterator[Grid]]
+Reader = Callable[[Source], Iterator[Grid]]
 
 # What a file starts with is trusted over its name: exports are often misnamed.
 _SIGNATURES = {
@@ -49,13 +50,20 @@ _SUPPORTED = "CSV, TSV, xlsx, xls, ods, JSON, JSON Lines, Parquet, SQLite, text,
 
 
 def load(
-    source: str, name: str, database: str, text: str, max_bytes: int, memory_bytes: int
+    original: str,
+    name: str,
+    database: str,
+    text: str,
+    max_bytes: int,
+    overrides: JsonObject,
+    memory_bytes: int,
 ) -> JsonObject:
-    """Read the file at `source`, which its owner calls `name`, into a new `database` or `text`."""
-    path, notes = Path(source), Notes()
+    """Read the file `original`, which its owner calls `name`, into a `database` or `text`."""
+    path, label, notes = Path(original), Path(name).stem, Notes()
+    source = Source(path, label, notes, Overrides(**overrides), max_bytes)
     kind = _kind_of(path, Path(name).suffix.lower())
     if kind in ("text", "pdf"):
-        content = (documents.pdf_text if kind == "pdf" else documents.plain_text)(path, notes)
+        content = (documents.pdf_text if kind == "pdf" else documents.plain_text)(source)
         Path(text).write_text(content, encoding="utf-8", newline="")
         if not (name.lower().endswith(".txt") and is_a_table(content)):
             return {"tables": [], "notes": notes.all, "warnings": notes.warnings}
@@ -64,12 +72,14 @@ def load(
         tempfile.TemporaryDirectory(dir=Path(database).parent) as scratch,
         connect(memory_bytes, spill_to=scratch) as connection,
     ):
-        store, label = Store(connection, database, Path(scratch)), Path(name).stem
+        store = Store(connection, database, Path(scratch), source.overrides)
         try:
             if kind == "parquet":
+                if source.overrides != Overrides():
+                    raise unreadable("A Parquet file states its own types. Cast them in the query.")
                 store.add_query(label, select_parquet(connection, path, notes, max_bytes), notes)
             else:
-                for grid in _READERS[kind](path, label, notes, max_bytes):
+                for grid in _READERS[kind](source):
                     store.add_grid(grid)
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             raise unreadable(shorten(str(error).splitlines()[0], 200)) from None

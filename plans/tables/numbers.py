@@ -15,7 +15,7 @@ _LABEL = r"0\d+|\+\d[\d ]{8,}|\d{19,}"
 _MOST_DIGITS = 38
 
 
-def _pattern(mark: str) -> str:
+def number_pattern(mark: str) -> str:
     point, group = (r"\.", ",") if mark == "." else (",", r"\.")
     thousands = rf"[1-9]\d{{0,2}}(?:(?:{group}|{_SPACE}|['’])\d{{3}})+"
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else thousands
@@ -32,24 +32,24 @@ def _pattern(mark: str) -> str:
     )
 
 
-ANY_NUMBER = f"{_pattern('.')}|{_pattern(',')}"
+ANY_NUMBER = f"{number_pattern('.')}|{number_pattern(',')}"
 
 
 def number_readings(cells: Cells) -> list[Reading]:
     """Every way in which the whole column reads as numbers."""
-    if cells.all(cells.matches(_PLAIN)) and not cells.all(cells.matches(_pattern(","))):
+    if cells.all(cells.matches(_PLAIN)) and not cells.all(cells.matches(number_pattern(","))):
         return [_typed(cells, cells.value, ("decimal mark", "."), "with a decimal point")]
-    marks = [mark for mark in ".," if cells.all(cells.matches(_pattern(mark)))]
+    marks = [mark for mark in ".," if cells.all(cells.matches(number_pattern(mark)))]
     if not marks:
         return _scientific(cells)
     if cells.example(cells.matches(_LABEL)):
         return []
     if not cells.example(cells.matches(r".*\d[.,]\d.*|[^\d]*[.,]\d.*")):
-        return [_dressed(cells, ".", habit=False)]
-    return [_dressed(cells, mark, habit=True) for mark in marks]
+        return [as_number(cells, ".")]
+    return [as_number(cells, mark, habit=True) for mark in marks]
 
 
-def _dressed(cells: Cells, mark: str, habit: bool) -> Reading:
+def as_number(cells: Cells, mark: str, habit: bool = False) -> Reading:
     """Numbers with separators, signs, currencies or percentages around their digits."""
     core = f"regexp_extract({cells.value}, '[.,]?\\d(?:.*\\d)?')"
     digits = f"replace(regexp_replace({core}, '[^\\d{mark}]', '', 'g'), ',', '.')"

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 
 import simplejson
 
 from plans.language.values import Json, JsonObject
 from plans.tables.delimited import detect_encoding
-from plans.tables.grids import Grid, cell_text, unreadable
+from plans.tables.grids import Grid, Source, cell_text, unreadable
 from plans.tables.layout import column_names, find_grid
 from plans.tables.schema import Notes, distinct_names
 
 _DEEPEST_LIST = 3
 
 
-def read_json(path: Path, label: str, notes: Notes, max_bytes: int) -> Iterator[Grid]:
-    values = list(_values_in(path.read_text(detect_encoding(path, notes)), notes))
+def read_json(source: Source) -> Iterator[Grid]:
+    path, label, notes = source.path, source.label, source.notes
+    values = list(_values_in(path.read_text(detect_encoding(source)), notes))
     whole = values[0] if len(values) == 1 else values
     if whole in ([], {}, None):
         raise unreadable("It is empty.")

@@ -12,6 +12,7 @@ from plans.language.wording import shorten
 from plans.tables.cells import Cells, Reading
 from plans.tables.column_types import choose_readings
 from plans.tables.grids import Grid
+from plans.tables.overrides import Overrides
 from plans.tables.schema import (
     Column,
     Notes,
@@ -32,6 +33,7 @@ class Store:
     connection: duckdb.DuckDBPyConnection
     database: str
     scratch: Path
+    overrides: Overrides
     tables: list[Table] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -41,7 +43,12 @@ class Store:
     def add_grid(self, grid: Grid) -> None:
         _stage(self.connection, grid, self.scratch / "rows.csv")
         columns = [Cells(self.connection, name, f"c{n}") for n, name in enumerate(grid.columns)]
-        readings = choose_readings(columns, grid)
+        readings = choose_readings(
+            columns,
+            grid,
+            self.overrides.date_order,
+            self.overrides.types.get(self._name_for(grid.label), {}),
+        )
         selection = ", ".join(
             f"{reading.sql} AS {quote_name(cells.name)}"
             for cells, reading in zip(columns, readings, strict=True)
@@ -50,7 +57,7 @@ class Store:
         _check_totals(self.connection, _stored(table.name), grid, table.columns, readings)
 
     def add_query(self, label: str, query: str, notes: Notes) -> Table:
-        name = distinct_names([*(table.name for table in self.tables), table_name(label)])[-1]
+        name = self._name_for(label)
         stored, run = _stored(name), self.connection.execute
         [(row_count,)] = run(f"CREATE TABLE {stored} AS {query}").fetchall()
         described = run(f"DESCRIBE {stored}").fetchall()
@@ -59,6 +66,9 @@ class Store:
             notes.warn("There is a header but no rows.")
         self.tables.append(Table(name, columns, row_count))
         return self.tables[-1]
+
+    def _name_for(self, label: str) -> str:
+        return distinct_names([*(table.name for table in self.tables), table_name(label)])[-1]
 
 
 def _stored(name: str) -> str:

@@ -16,7 +16,7 @@ from python_calamine import (
 )
 
 from plans.language.wording import megabytes
-from plans.tables.grids import Grid, Row, cell_text, unreadable
+from plans.tables.grids import Grid, Row, Source, cell_text, unreadable
 from plans.tables.layout import find_grid
 from plans.tables.schema import Notes
 
@@ -31,10 +31,11 @@ _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _PROTECTED = "It is protected by a password. Save a copy without one."
 
 
-def read_workbook(path: Path, label: str, notes: Notes, max_bytes: int) -> Iterator[Grid]:
+def read_workbook(source: Source) -> Iterator[Grid]:
+    path, label, notes = source.path, source.label, source.notes
     try:
         if zipfile.is_zipfile(path):
-            _look_inside(path, notes, max_bytes)
+            _look_inside(path, notes, source.max_bytes)
         with path.open("rb") as file:
             sheets = _sheets_with_content(CalamineWorkbook.from_filelike(file), notes)
     except PasswordError:
@@ -47,7 +48,10 @@ def read_workbook(path: Path, label: str, notes: Notes, max_bytes: int) -> Itera
         several = len(sheets) > 1
         own_notes = notes.about(f"Sheet {sheet.name}") if several else notes
         grid = find_grid(
-            f"{label} {sheet.name}" if several else label, _rows(sheet, own_notes), own_notes
+            f"{label} {sheet.name}" if several else label,
+            _rows(sheet, own_notes),
+            own_notes,
+            source.overrides.header_line,
         )
         grid.has_real_numbers = True
         yield grid

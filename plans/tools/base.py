@@ -24,6 +24,9 @@ class Workspace:
     # The outputs of the steps that the calling step depends on, by id.
     results: Mapping[str, JsonObject] = field(default_factory=dict)
     time_zone: str = "UTC"
+    # Where files that the run makes are kept, and the address that serves them.
+    output_folder: Path = Path()
+    output_url: str = ""
     # Set when the result is no longer wanted. A write ignores it once it has begun.
     stop: threading.Event = field(default_factory=threading.Event)
 

@@ -12,11 +12,13 @@ from django.core.exceptions import ImproperlyConfigured
 from plans.tools import custom, samples
 from plans.tools.base import Tool
 from plans.tools.calculator import CALCULATOR
+from plans.tools.python import PYTHON
 from plans.tools.read_file import READ_FILE
 from plans.tools.send_email import SEND_EMAIL
 from plans.tools.sql_query import SQL_QUERY
+from plans.tools.write_file import WRITE_FILE
 
-BUILT_IN = (SQL_QUERY, CALCULATOR, READ_FILE, SEND_EMAIL, *samples.TOOLS)
+BUILT_IN = (SQL_QUERY, CALCULATOR, PYTHON, READ_FILE, WRITE_FILE, SEND_EMAIL, *samples.TOOLS)
 ENTRY_POINT_GROUP = "planroom.tools"
 # The executor's own functions, and the editor's word for a step that has no tool.
 _RESERVED = ("report_surprise", "read_result", "agent")

@@ -151,6 +151,7 @@ SEND_EMAIL = Tool(
                 "refused": list_of(record({"address": TEXT, "reason": TEXT})),
             }
         ),
+        file_arguments=frozenset({"attachments"}),
     ),
     label="Sends email",
     run=run,

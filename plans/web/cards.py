@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from plans.engine.context import RunContext
 from plans.engine.gates import asks_first
 from plans.language.document import Step
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, is_number, to_text
-from plans.models import Decision, StepRun, User
+from plans.models import Decision, Plan, StepRun, User
 from plans.tools.base import Tool
 from plans.web.comparison import StepComparison
 
@@ -75,13 +76,14 @@ class Result:
 
     def values(self) -> list[Argument]:
         shown = {"text", *(("columns", "types", "rows") if self.is_table else ())}
-        blank: tuple[Json, ...] = (None, []) if len(self.output) > 1 else ()
+        blank: tuple[Json, ...] = (None, [], "") if len(self.output) > 1 else ()
         rest = {name: v for name, v in self.output.items() if name not in shown and v not in blank}
         return arguments_of(None, rest)
 
 
 @dataclass(frozen=True)
 class StepCard:
+    plan: Plan
     position: int
     step: Step
     tools: Mapping[str, Tool]
@@ -110,7 +112,7 @@ class StepCard:
     @property
     def asks_first(self) -> bool:
         named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
-        return any(asks_first(self.step, tool.spec) for tool in named)
+        return any(asks_first(self.step, tool.spec, self.plan) for tool in named)
 
     @property
     def has_error(self) -> bool:
@@ -168,12 +170,20 @@ class StepCard:
         done = Decision.objects.filter(job__step_run=self.row, action="done").last()
         return done.answered_by if done else None
 
+    def files_made(self) -> list[tuple[str, str]]:
+        can_make = any(
+            self.tools[n].spec.makes_file for n in self.step.tool_names if n in self.tools
+        )
+        return self.row.calls.files_made() if self.row and can_make else []
+
     def caveat(self) -> str:
         return (
             self.tool.caveat(self.row.output) if self.tool and self.row and self.row.output else ""
         )
 
     def result(self) -> Result | None:
+        if self.tool and self.tool.spec.makes_file:
+            return None
         return Result(self.row.output) if self.row and self.row.output is not None else None
 
 
@@ -188,6 +198,15 @@ class CallCard:
     @property
     def verb(self) -> str:
         return "send" if self.decision.shown["tool"] == "send_email" else "run"
+
+    def files_made(self) -> list[tuple[str, str]]:
+        """The attachments that the run made, so that they can be read before they are approved."""
+        job = self.decision.job
+        if not (self.tool and job and job.step_run):
+            return []
+        named = self.tool.spec.files_named(self.decision.shown["arguments"])
+        made = RunContext(job.run).files_in_reach(job.step_run) if named else {}
+        return [(name, digest) for name, digest in made.items() if name in named]
 
     def started_at(self) -> datetime:
         return datetime.fromisoformat(self.decision.shown["started_at"])

@@ -7,6 +7,7 @@ from typing import Any
 
 import nh3
 from django import template
+from django.conf import settings
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -66,6 +67,11 @@ def with_chips(value: Json, titles: Mapping[str, str]) -> SafeString:
     return format_html_join(
         "", "{}", ([part if isinstance(part, str) else _chip(part, titles)] for part in parts)
     )
+
+
+@register.simple_tag
+def upload_limit() -> int:
+    return settings.PLANROOM_MAX_UPLOAD_BYTES
 
 
 @register.filter

@@ -97,9 +97,11 @@ class RunView:
 
     @cached_property
     def cards(self) -> list[StepCard]:
+        if self.plan is None:
+            return []
         # Outputs can be large, so each is fetched only if its card is drawn.
         rows = {row.step_id: row for row in self.run.step_runs.filter(current=True).defer("output")}
-        graph = self.plan.graph if self.plan else {}
+        graph = self.plan.graph
         names = {str(upload.database): upload.name for upload in self.uploads}
         table_files = {each.name: names[each.database] for each in attached_tables(self.uploads)}
         tools = known_tools()
@@ -107,6 +109,7 @@ class RunView:
         changes = {each.id: each for each in self.comparison.steps} if self.comparison else {}
         return [
             StepCard(
+                plan=self.plan,
                 position=position,
                 step=step,
                 tools=tools,
@@ -159,6 +162,9 @@ class RunView:
             (trigger, Result(outputs[trigger["step"]]) if trigger.get("step") in outputs else None)
             for trigger in (self.run.replan.triggers if self.run.replan else ())
         ]
+
+    def files_made(self) -> list[tuple[str, str]]:
+        return self.run.calls.filter(job__step_run__current=True).files_made()
 
     def replan_count(self) -> str:
         used = self.run.replans.filter(asked_model=True).count()

@@ -5,6 +5,7 @@ from plans.web.views import (
     accounts,
     decisions,
     editor,
+    files,
     goals,
     health,
     inbox,
@@ -27,6 +28,13 @@ urlpatterns = [
     path("goals/<uuid:goal_id>/files", goals.upload, name="draft-upload"),
     path("goals/<uuid:goal_id>/files/<uuid:upload_id>/remove", goals.detach, name="draft-detach"),
     path("examples/<slug:slug>", goals.start_example, name="example"),
+    path("files", files.library, name="files"),
+    path("files/<uuid:upload_id>", files.detail, name="file"),
+    path("files/<uuid:upload_id>/download", files.download, name="file-download"),
+    path("files/<uuid:upload_id>/delete", files.delete, name="file-delete"),
+    path(
+        "runs/<uuid:run_id>/files/<slug:digest>/<str:name>", files.download_made, name="made-file"
+    ),
     path("inbox", inbox.inbox, name="inbox"),
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_page, name="run"),

@@ -77,6 +77,9 @@ class LocalApi(BaseApi):
     def send(self, method, path, body=""):
         return Answer(self._client.generic(method, f"/api/v1{path}", body, "application/json"))
 
+    def download(self, url):
+        return self._client.get(url)
+
     def upload(self, name, content):
         content = content.encode() if isinstance(content, str) else content
         return Answer(

@@ -163,3 +163,28 @@ def test_a_random_table_in_a_random_dialect_reads_back_equal(
         (name, n, str(amount).replace(".", mark), day) for name, n, amount, day in rows
     )
     assert read(text.getvalue().encode(encoding))["rows"] == rows
+
+
+@pytest.mark.parametrize(
+    ("content", "overrides", "rows"),
+    [
+        ("city\nŁódź\n".encode("cp1250"), {"encoding": "cp1250"}, [("Łódź",)]),
+        ("a,b\nx,y\n1,2\n", {"header_line": 2}, [(1, 2)]),
+        ("x,1\ny,2\n", {"header_line": 0}, [("x", 1), ("y", 2)]),
+        ("d\n03/04/2026\n", {"date_order": "day first"}, [(date(2026, 4, 3),)]),
+        ("n\n12\n", {"types": {"data": {"n": "text"}}}, [("12",)]),
+        ("n\n007\n", {"types": {"data": {"n": "number"}}}, [(7,)]),
+        ("n\n1.234\n", {"types": {"data": {"n": "number with a decimal comma"}}}, [(1234,)]),
+    ],
+)
+def test_a_person_can_override_each_guess(read, content, overrides, rows):
+    found = read(content, **overrides)
+    assert (found["rows"], found["warnings"]) == (rows, [])
+
+
+def test_values_that_do_not_fit_a_chosen_type_are_a_warning(read):
+    found = read("k,n\na,5\nb,about 4\n", types={"data": {"n": "number"}})
+    assert (found["rows"], "“about 4” read as empty" in found["warnings"][0]) == (
+        [("a", 5), ("b", None)],
+        True,
+    )

@@ -7,10 +7,10 @@ from plans.models import Call, Goal, Provider, User
 from plans.web.urls import urlpatterns
 from tests.support.engine import run_plan
 from tests.support.model_server import says
-from tests.support.plans import agent, calc, mail, sql
+from tests.support.plans import agent, mail, sql, tool
 
 PUBLIC = {"healthz", "setup", "login", "logout"}
-ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example"}
+ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example", "files"}
 PRIVATE = [route for route in urlpatterns if route.name not in PUBLIC]
 ACCOUNT = {
     "name": "Eve",
@@ -24,7 +24,9 @@ ACCOUNT = {
 @pytest.fixture
 def address(api, ada, sales, smtp):
     """Gives any route's address, aimed at things of Ada's."""
-    run = run_plan(api, calc("a"), mail(body="{{ a.value }}"))
+    run = run_plan(
+        api, tool("a", "write_file", {"name": "a.txt", "text": "A"}), mail(body="{{ a.name }}")
+    )
     values = {
         "run_id": run["id"],
         "decision_id": run["decisions"][0]["id"],
@@ -35,6 +37,8 @@ def address(api, ada, sales, smtp):
         "position": 0,
         "role": "planner",
         "slug": "vendor_spend",
+        "digest": run.step("a")["output"]["sha256"],
+        "name": "a.txt",
     }
     return lambda route: reverse(
         route.name, kwargs={name: values[name] for name in route.pattern.converters}
@@ -65,6 +69,7 @@ def test_every_page_turns_away_another_member(client, address):
         assert statuses(client, address(route)) - {422} == {expected}, route
     assert b"Do the job" not in client.get("/runs").content
     assert b"Do the job" not in client.get("/inbox").content
+    assert b"Sales.csv" not in client.get("/files").content + client.get("/").content
     assert b"Private" not in client.get("/").content
 
 

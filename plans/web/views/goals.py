@@ -7,13 +7,12 @@ from django.urls import reverse
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
-from plans.actions import drafts, examples, runs
+from plans.actions import drafts, examples, files, runs
 from plans.engine.context import attached_tables
 from plans.engine.endpoints import has_model
 from plans.errors import Invalid, TooLarge
 from plans.examples import catalogue
-from plans.models import Goal, Upload
-from plans.tables.schema import AttachedTable
+from plans.models import Goal
 from plans.tools.registry import available_tools, default_tools, known_tools
 from plans.web.requests import PageRequest
 
@@ -61,6 +60,8 @@ def delete(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
 @require_POST
 def upload(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
     refusals = []
+    if earlier := request.POST.get("earlier"):
+        drafts.reuse_file(request.user, goal_id, earlier)
     for file in request.FILES.getlist("file"):
         try:
             drafts.add_file(request.user, goal_id, file)
@@ -80,11 +81,10 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
         "goal": goal,
         "tools": [tool for tool in known_tools().values() if tool.by_default],
         "examples": catalogue().values(),
-        "files": _named_files(goal),
+        **_file_lists(request, goal),
         "available": available_tools(),
         "drafts": drafts.drafts_of(request.user).exclude(pk=goal.pk),
         "has_model": has_model(),
-        "upload_limit": settings.PLANROOM_MAX_UPLOAD_BYTES,
     }
     return render(request, "goals/form.html", context)
 
@@ -97,15 +97,18 @@ def _save(request: PageRequest, goal_id: uuid.UUID) -> Goal:
 
 def _files(request: PageRequest, goal_id: uuid.UUID, refusals: list[str]) -> HttpResponse:
     goal = drafts.find_goal(request.user, goal_id)
-    context = {"goal": goal, "files": _named_files(goal), "refusals": refusals}
+    context = {"goal": goal, "refusals": refusals, **_file_lists(request, goal)}
     return render(request, "goals/files.html", context)
 
 
-def _named_files(goal: Goal) -> list[tuple[Upload, list[AttachedTable]]]:
-    """Each file with its tables, under the names that a run would give them."""
+def _file_lists(request: PageRequest, goal: Goal) -> dict[str, object]:
+    """The goal's files, with their tables as a run would name them, and the person's others."""
     uploads = list(goal.files.all())
     tables = attached_tables(uploads)
-    return [(each, [t for t in tables if t.database == str(each.database)]) for each in uploads]
+    return {
+        "files": [(u, [t for t in tables if t.database == str(u.database)]) for u in uploads],
+        "reusable": files.files_of(request.user).exclude(pk__in=[u.pk for u in uploads])[:200],
+    }
 
 
 def _at_draft_url(response: HttpResponse, goal_id: uuid.UUID) -> HttpResponse:

@@ -1,0 +1,114 @@
+"""Rows and text as the bytes of a file. Whatever a cell says, it never becomes a formula."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from plans.errors import Fault
+from plans.language.expressions import ExpressionError
+from plans.language.functions import table
+from plans.language.values import BadJson, Json, JsonObject, dumps, is_number, loads, to_text
+
+_FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_MOMENT = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?)?")
+# A spreadsheet keeps no more, so a longer number is written as text.
+_SPREADSHEET_DIGITS = 15
+_WIDEST_COLUMN = 60
+
+
+def encode(suffix: str, arguments: JsonObject) -> bytes:
+    text, rows = arguments.get("text"), arguments.get("rows", [])
+    try:
+        if suffix == ".xlsx":
+            return _workbook(
+                arguments.get("sheets") or {"Sheet1": rows}, arguments.get("formats", {})
+            )
+        if suffix == ".csv":
+            return _csv(_lines(rows) if text is None else list(csv.reader(io.StringIO(text))))
+        if suffix == ".json":
+            return dumps(rows if text is None else loads(text), indent=2).encode()
+        return (table(rows) if text is None else text).encode()
+    except (BadJson, csv.Error, ExpressionError) as error:
+        raise Fault(
+            "bad_arguments", f"That is not valid content for a {suffix} file: {error}"
+        ) from None
+
+
+def _lines(rows: list[JsonObject]) -> list[list[Json]]:
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    return [columns, *([row.get(name) for name in columns] for row in rows)] if columns else []
+
+
+def _csv(lines: list[list[Json]]) -> bytes:
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows([_csv_cell(value) for value in line] for line in lines)
+    # Excel needs the byte-order mark to read UTF-8.
+    return buffer.getvalue().encode("utf-8-sig")
+
+
+def _csv_cell(value: Json) -> str:
+    text = "" if value is None else f"{value:f}" if isinstance(value, Decimal) else to_text(value)
+    return f"'{text}" if _FORMULA_START.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _workbook(sheets: dict[str, list[JsonObject]], formats: dict[str, str]) -> bytes:
+    import xlsxwriter
+
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
+        for name, rows in sheets.items():
+            _fill(book, book.add_worksheet(name), _lines(rows), formats)
+    return buffer.getvalue()
+
+
+def _fill(book: Any, sheet: Any, lines: list[list[Json]], formats: dict[str, str]) -> None:
+    bold = book.add_format({"bold": True})
+    for column, (name, *values) in enumerate(zip(*lines, strict=True)):
+        style = book.add_format({"num_format": formats.get(name) or _format_for(values)})
+        written = [sheet.write_string(0, column, name, bold)]
+        written += [_write(sheet, row, column, value, style) for row, value in enumerate(values, 1)]
+        if any(written):
+            message = (
+                f"Column {name} does not fit a workbook: a cell is too long, or there are too many."
+            )
+            raise Fault("output_too_large", message)
+        widest = max(len(to_text(value)) for value in [name, *values[:200]])
+        sheet.set_column(column, column, min(widest + 4, _WIDEST_COLUMN))
+    sheet.freeze_panes(1, 0)
+
+
+def _write(sheet: Any, row: int, column: int, value: Json, style: Any) -> int:
+    """Zero if the cell fits."""
+    if value is None:
+        return 0
+    if isinstance(value, bool):
+        return sheet.write_boolean(row, column, value)
+    if (
+        is_number(value)
+        and Decimal(value).adjusted() + 2 * isinstance(value, Decimal) < _SPREADSHEET_DIGITS
+    ):
+        return sheet.write_number(row, column, float(value), style)
+    if moment := _moment(value):
+        return sheet.write_datetime(row, column, moment, style)
+    return sheet.write_string(row, column, to_text(value))
+
+
+def _moment(value: Json) -> datetime | None:
+    if isinstance(value, str) and _MOMENT.fullmatch(value):
+        with suppress(ValueError):
+            return datetime.fromisoformat(value)
+    return None
+
+
+def _format_for(values: list[Json]) -> str:
+    if dates := [value for value in values if _moment(value)]:
+        return "yyyy-mm-dd hh:mm" if any("T" in value for value in dates) else "yyyy-mm-dd"
+    places = max(
+        (len(f"{v:f}".partition(".")[2]) for v in values if isinstance(v, Decimal)), default=0
+    )
+    return f"#,##0.{'0' * min(places, 6)}" if places else "General"

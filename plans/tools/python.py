@@ -1,0 +1,145 @@
+"""Python in the Monty sandbox: no files, no network, and limits on time and memory."""
+
+import ast
+import keyword
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal
+
+from django.conf import settings
+
+from plans.errors import Fault, Outlook
+from plans.language.shapes import ANYTHING, TEXT, Shape, record
+from plans.language.toolspec import Inspection, ToolClass, ToolSpec
+from plans.language.values import BadJson, Json, JsonObject, dumps, from_python, loads
+from plans.language.wording import megabytes, shorten
+from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.sandbox import children
+
+_GRACE_SECONDS = 5
+
+
+def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    """Exact decimals come first. Code that needs floats gets a second run, which harms nothing."""
+    code, params = arguments["code"], arguments.get("params", {})
+    exact = _ExactLiterals()
+    exact_code = ast.unparse(exact.visit(ast.parse(code)))
+    with children().slot(workspace.stop):
+        try:
+            return _execute(exact_code, params | exact.values)
+        except Fault as fault:
+            if fault.code != "python_error":
+                raise
+        return _execute(code, _with_floats(params))
+
+
+def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
+    params = arguments.get("params")
+    names = params if isinstance(params, dict) else ()
+    found = [
+        ("params", f"`{shorten(name)}` cannot be the name of a Python variable.")
+        for name in names
+        if not name.isidentifier() or keyword.iskeyword(name)
+    ]
+    try:
+        ast.unparse(_ExactLiterals().visit(ast.parse(arguments["code"])))
+    except SyntaxError as error:
+        found.append(("code", f"Line {error.lineno} is not valid Python: {error.msg}."))
+    except (ValueError, RecursionError, MemoryError):
+        found.append(("code", "The code is nested too deeply, or is not text."))
+    return found
+
+
+def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
+    return Inspection(objections(arguments, workspace))
+
+
+class _ExactLiterals(ast.NodeTransformer):
+    """So that `price >= 9.99` compares a decimal with a decimal."""
+
+    def __init__(self) -> None:
+        self.values: JsonObject = {}
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        if not isinstance(node.value, float):
+            return node
+        name = f"_exact_{len(self.values)}"
+        self.values[name] = Decimal(repr(node.value))
+        return ast.Name(name)
+
+
+def _execute(code: str, inputs: JsonObject) -> JsonObject:
+    import pydantic_monty as monty
+
+    seconds, memory = settings.PLANROOM_PYTHON_SECONDS, settings.PLANROOM_MAX_PYTHON_BYTES
+    limits = monty.ResourceLimits(
+        max_feed_duration_secs=seconds, max_memory=memory, max_total_sleep_secs=1
+    )
+    printed = monty.CollectString()
+    try:
+        with (
+            monty.Monty(request_timeout=seconds + _GRACE_SECONDS) as pool,
+            pool.checkout(limits=limits) as session,
+        ):
+            value = session.feed_run(code, inputs=inputs, print_callback=printed)
+    except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
+        if str(error).startswith("TimeoutError"):
+            raise Fault(
+                "time_limit", f"It was stopped at the time limit of {seconds:g} seconds."
+            ) from None
+        if str(error).startswith("MemoryError"):
+            raise Fault(
+                "memory_limit", f"It needs more memory than the limit of {megabytes(memory)}."
+            ) from None
+        raise Fault("python_error", error.display()[-1000:]) from None
+    except monty.MontyError as error:
+        raise Fault(
+            "crashed", f"The sandbox stopped: {shorten(str(error), 200)}", Outlook.PASSING
+        ) from None
+    return {"value": _as_result(value), "stdout": printed.output}
+
+
+def _as_result(value: object) -> Json:
+    with suppress(BadJson, RecursionError, ValueError):
+        return loads(dumps(from_python(_without_noise(value))), settings.PLANROOM_MAX_DEPTH)
+    raise Fault(
+        "output_too_large", "The value is nested too deeply, or holds a number out of range."
+    )
+
+
+def _without_noise(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_noise(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_without_noise(item) for item in value]
+    return float(f"{value:.15g}") if isinstance(value, float) else value
+
+
+def _with_floats(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_floats(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_floats(item) for item in value]
+    return float(value) if isinstance(value, Decimal) else value
+
+
+PYTHON = Tool(
+    ToolSpec(
+        name="python",
+        description=(
+            "Sandboxed Python for what SQL cannot do. params are its variables; value is its last"
+            " expression. No files, network, pandas, yield, del or decorators on methods."
+        ),
+        tool_class=ToolClass.LOCAL,
+        schema=arguments_schema(
+            required={"code": {"type": "string"}},
+            optional={"params": {"type": "object", "title": "Values"}},
+        ),
+        result=record({"value": ANYTHING, "stdout": TEXT}),
+        code_arguments=frozenset({"code"}),
+    ),
+    label="Python",
+    run=run,
+    inspect=inspect,
+    objections=objections,
+)

@@ -1,0 +1,99 @@
+"""A file that the run makes, to download or to attach to an email."""
+
+import hashlib
+import os
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+from urllib.parse import quote
+
+from plans.language.shapes import TEXT, Shape, of_type, record
+from plans.language.toolspec import Inspection, ToolClass, ToolSpec
+from plans.language.values import JsonObject
+from plans.language.wording import shorten
+from plans.tools import file_formats
+from plans.tools.base import Tool, Workspace, arguments_schema
+
+_NAME = re.compile(r'[^\x00-\x1f\x7f/\\:*?"<>|.][^\x00-\x1f\x7f/\\:*?"<>|]{0,119}')
+_SHEET_NAME = re.compile(r"(?!')[^\x00-\x1f\[\]:*?/\\]{1,31}(?<!')")
+_CONTENTS = {
+    ".md": ("text", "rows"),
+    ".txt": ("text", "rows"),
+    ".csv": ("rows", "text"),
+    ".json": ("rows", "text"),
+    ".xlsx": ("rows", "sheets"),
+}
+_ROWS = {"type": "array", "items": {"type": "object"}}
+
+
+def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    name = arguments["name"]
+    content = file_formats.encode(PurePath(name).suffix.lower(), arguments)
+    # Stored under its checksum, so no later call can alter a file that a person has approved.
+    digest = hashlib.sha256(content).hexdigest()
+    workspace.output_folder.mkdir(parents=True, exist_ok=True)
+    draft = workspace.output_folder / f"{digest}.{os.urandom(4).hex()}"
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(workspace.output_folder / digest)
+    url = f"{workspace.output_url}/{digest}/{quote(name)}"
+    return {"name": name, "url": url, "size": len(content), "sha256": digest}
+
+
+def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
+    name, sheets = arguments["name"], arguments.get("sheets")
+    given = [kind for kind in ("text", "rows", "sheets") if kind in arguments]
+    if len(given) != 1:
+        return [("text", "Give exactly one of `text`, `rows` and `sheets`.")]
+    if isinstance(sheets, dict):
+        distinct = len({sheet.casefold() for sheet in sheets}) == len(sheets)
+        if not (distinct and all(map(_SHEET_NAME.fullmatch, sheets))):
+            return [
+                ("sheets", "Sheets need distinct names of up to 31 characters, without []:*?/\\.")
+            ]
+    if not isinstance(name, str):
+        return []
+    accepted = _CONTENTS.get(PurePath(name).suffix.lower())
+    if not (accepted and _NAME.fullmatch(name)):
+        return [
+            (
+                "name",
+                f"“{shorten(name)}” must be a plain file name ending in {', '.join(_CONTENTS)}.",
+            )
+        ]
+    if given[0] not in accepted:
+        return [(given[0], f"{name} takes `{accepted[0]}` or `{accepted[1]}`.")]
+    return []
+
+
+def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
+    return Inspection(objections(arguments, workspace))
+
+
+WRITE_FILE = Tool(
+    ToolSpec(
+        name="write_file",
+        description=(
+            "Make a .md, .txt, .csv, .json or .xlsx file from text or rows, if the goal asks for a"
+            " file. For xlsx, sheets maps names to rows, and formats maps columns to Excel formats."
+        ),
+        tool_class=ToolClass.LOCAL,
+        schema=arguments_schema(
+            required={"name": {"type": "string"}},
+            optional={
+                "text": {"type": "string", "format": "multiline"},
+                "rows": _ROWS,
+                "sheets": {"type": "object", "additionalProperties": _ROWS},
+                "formats": {"type": "object", "additionalProperties": {"type": "string"}},
+            },
+        ),
+        result=record({"name": TEXT, "url": TEXT, "size": of_type("number"), "sha256": TEXT}),
+        makes_file="name",
+    ),
+    label="Makes a file",
+    run=run,
+    inspect=inspect,
+    objections=objections,
+)

@@ -1,0 +1,110 @@
+import io
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from tests.support.engine import approve, run_plan
+from tests.support.model_server import calls, says
+from tests.support.plans import agent, mail, sql, tool
+
+ROWS = sql(
+    "q",
+    "SELECT '=1+1' AS \"@who\", DATE '2026-07-01' AS day, -1200.50 AS spend, 12345678901234567 AS id",
+)
+
+
+def write(name, step_id="file", **arguments):
+    return tool(step_id, "write_file", {"name": name, **arguments})
+
+
+def attaching(name, **fields):
+    step = mail(**fields)
+    step["arguments"]["attachments"] = [name]
+    return step
+
+
+def made(api, step):
+    output = run_plan(api, ROWS, step).step("file")["output"]
+    return api.download(output["url"]).getvalue()
+
+
+def test_a_workbook_has_named_sheets_real_dates_formats_and_no_formulas(api):
+    step = write(
+        "Spend 26.xlsx", sheets={"Q3": "{{ q.rows }}", "Empty": []}, formats={"spend": "$#,##0.00"}
+    )
+    book = openpyxl.load_workbook(io.BytesIO(made(api, step)))
+    who, day, spend, long_id = book["Q3"][2]
+    assert (book.sheetnames, who.value, who.data_type) == (["Q3", "Empty"], "=1+1", "s")
+    assert (day.value, day.number_format) == (datetime.fromisoformat("2026-07-01"), "yyyy-mm-dd")
+    assert (spend.value, spend.number_format, long_id.value) == (
+        -1200.5,
+        "$#,##0.00",
+        "12345678901234567",
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "content"),
+    [
+        (
+            write("a.csv", rows="{{ q.rows }}"),
+            "\ufeff'@who,day,spend,id\r\n'=1+1,2026-07-01,-1200.50,12345678901234567\r\n",
+        ),
+        (write("a.csv", text="n\n=2+2\n-3"), "\ufeffn\r\n'=2+2\r\n-3\r\n"),
+        (
+            write("a.json", rows="{{ [{'m': q.rows[0].spend}] }}"),
+            '[\n  {\n    "m": -1200.50\n  }\n]',
+        ),
+        (write("a.md", text="# Größe {{ q.rows[0].day }}"), "# Größe 2026-07-01"),
+    ],
+)
+def test_text_formats(api, step, content):
+    assert made(api, step).decode() == content
+
+
+def test_only_the_owner_can_download_it(api, outsider):
+    url = run_plan(api, write("a.txt", text="Private")).step("file")["output"]["url"]
+    assert (
+        outsider.download(url).status_code,
+        api.download(url.replace("a.txt", "a.html")).status_code,
+    ) == (404, 404)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ([write("../a.txt", text="x")], "plain file name"),
+        ([write("a.exe", text="x")], "plain file name"),
+        ([write("a.txt")], "exactly one"),
+        ([write("a.xlsx", text="x")], "takes `rows` or `sheets`"),
+        ([write("a.xlsx", sheets={"a/b": []})], "distinct names"),
+        ([write("a.txt", text="x"), write("a.txt", "again", text="y")], "already makes"),
+    ],
+)
+def test_mistakes_are_found_at_validation(api, steps, cause):
+    assert cause in api.start(*steps).errors()[0]["message"]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "Sales.csv"], ids=["new name", "an upload's name"])
+def test_an_email_that_names_it_waits_for_it_and_asks_first(api, smtp, sales, name):
+    run = run_plan(api, attaching(name), write(name, text="Made"), files=[sales])
+    assert (run.statuses(), smtp.messages) == ({"mail": "waiting", "file": "succeeded"}, [])
+    approve(api, run, arguments=run["decisions"][0]["arguments"] | {"subject": "Edited"})
+    [attachment] = smtp.messages[0].iter_attachments()
+    assert (attachment.get_filename(), b"Made" in attachment.get_payload(decode=True)) == (
+        name,
+        True,
+    )
+
+
+def test_an_agent_can_attach_what_it_has_just_made(api, models, smtp):
+    letter = calls(
+        "send_email", to=["ops@example.com"], subject="Hi", body="Hi", attachments=["a.txt"]
+    )
+    models.script("cheap", calls("write_file", name="a.txt", text="Made"), letter, says("Sent."))
+    approve(
+        api,
+        run_plan(api, agent("a", tools=["write_file", "send_email"]), document={"answer": "Done."}),
+    )
+    assert [part.get_content() for part in smtp.messages[0].iter_attachments()] == ["Made"]
