@@ -20,7 +20,7 @@ class Example:
 
     @property
     def files(self) -> list[Path]:
-        return sorted((_HERE / self.slug).glob("*.csv"))
+        return sorted(path for path in (_HERE / self.slug).iterdir() if path.suffix != ".json")
 
 
 @cache

@@ -1,8 +1,13 @@
 """The shipped examples, each from the start page to its answer."""
 
 import copy
+import io
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
+import openpyxl
 from playwright.sync_api import expect
 
 from plans.examples import catalogue
@@ -39,6 +44,7 @@ def with_id_mapping():
         steps["reconcile"],
         steps["balance"],
         steps["report"],
+        steps["workbook"],
         reason=reason,
         answer=plan["answer"],
     )
@@ -66,6 +72,10 @@ def test_vendor_spend(page, server, sign_up, model_server, snap):
     expect(page.locator("#answer tbody td:nth-child(2)")).to_have_text(
         ["47000.00", "19875.50", "18000.00", "12820.00", "7125.00"]
     )
+    with page.expect_download() as download:
+        page.locator("#answer").get_by_role("link", name="Download Vendor spend.xlsx").click()
+    book = openpyxl.load_workbook(io.BytesIO(download.value.path().read_bytes()))
+    assert [cell.value for cell in book["Spend"][2]] == ["Sample Hosting", 47000, 45000, 2000]
     snap("vendor-answer")
     page.get_by_role("link", name="Trace", exact=True).click()
     expect(page.locator("#revisions")).to_contain_text("Revision 2 by the replanner")
@@ -75,12 +85,15 @@ def test_vendor_spend(page, server, sign_up, model_server, snap):
     snap("compare")
 
 
-def test_a_duplicated_contract_row_is_caught_by_the_balance(server, model_server):
+def test_a_duplicated_contract_row_is_caught_by_the_balance(server, model_server, tmp_path):
     model_server.script("strong", with_id_mapping(), verdict("give_up"))
     example, api = catalogue()["vendor_spend"], server.api
-    texts = {path.name: path.read_text() for path in example.files}
-    texts["contracts.csv"] += "C-10,Sample Paper,20000.00\n"
-    files = [api.upload(name, text.encode())["id"] for name, text in texts.items()]
+    folder = shutil.copytree(example.files[0].parent, tmp_path / "example")
+    with closing(sqlite3.connect(folder / "contracts.sqlite")) as database, database:
+        database.execute("INSERT INTO contracts SELECT * FROM contracts LIMIT 1")
+    files = [
+        api.upload(path.name, (folder / path.name).read_bytes())["id"] for path in example.files
+    ]
     run = api.start(plan=json.loads(dumps(example.plan)), files=files)
     for _ in range(2):
         run = api.wait_for(api.decide(run, "approve"), "review")
