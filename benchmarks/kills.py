@@ -5,6 +5,7 @@ python -m benchmarks.kills [--kills 200] [--seed 1] [--without-intent-record]
 
 import argparse
 import random
+import re
 import sys
 import tempfile
 import threading
@@ -39,6 +40,7 @@ class Report:
     outcomes: Counter[str] = field(default_factory=Counter)
     statuses: Counter[str] = field(default_factory=Counter)
     arrivals: dict[str, int] = field(default_factory=dict)
+    strays: list[str] = field(default_factory=list)
 
     def failures(self) -> list[str]:
         wrong = [f"{subject} arrived {n} times" for subject, n in self.arrivals.items() if n != 1]
@@ -47,6 +49,7 @@ class Report:
             for status, n in self.statuses.items()
             if status != "succeeded"
         ]
+        wrong += [f"{subject} was not meant to be sent" for subject in self.strays]
         if self.kills_in_the_gap < self.kills // 4:
             wrong.append(f"only {self.kills_in_the_gap} kills fell between acceptance and commit")
         return wrong
@@ -89,7 +92,9 @@ class Trial:
 
     def count_arrivals(self) -> None:
         arrived = self._arrived()
-        self.report.arrivals = {subject: arrived[subject] for subject in self.report.arrivals}
+        expected = self.report.arrivals
+        self.report.arrivals = {subject: arrived[subject] for subject in expected}
+        self.report.strays = sorted(arrived.keys() - expected.keys())
 
     def _count_statuses(self, runs: list[Any]) -> None:
         self.report.statuses.update(self.server.api.reload(run)["status"] for run in runs)
@@ -142,9 +147,8 @@ class Trial:
 def _executor(request: Received) -> Stream:
     if request.body["messages"][-1]["role"] == "tool":
         return says("Sent.")
-    return calls(
-        "send_email", to=["ops@example.com"], subject=request.prompt.split()[-1], body="Hi"
-    )
+    [subject] = re.findall(r"Send the subject (\S+)", request.prompt)
+    return calls("send_email", to=["ops@example.com"], subject=subject, body="Hi")
 
 
 def run_benchmark(folder: Path, kills: int, seed: int, intent_record: bool = True) -> Report:
@@ -185,7 +189,7 @@ def main() -> int:
     print(f"Runs: {dict(report.statuses)}; outcome decisions: {dict(report.outcomes)}")
     once = sum(times == 1 for times in report.arrivals.values())
     print(f"Messages that arrived exactly once: {once} of {len(report.arrivals)}")
-    for failure in report.failures():
+    for failure in report.failures()[:20]:
         print(f"FAILED: {failure}")
     return bool(report.failures())
 

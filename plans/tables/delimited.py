@@ -102,7 +102,7 @@ def read_rows(path: Path, encoding: str, separator: str, skip_lines: int) -> Ite
         line_number = skip_lines + 1
         try:
             for cells in islice(reader, skip_lines, None):
-                yield line_number, [cell.strip() for cell in cells]
+                yield line_number, list(map(str.strip, cells))
                 line_number = reader.line_num + 1
         except csv.Error:
             raise unreadable(

@@ -8,7 +8,8 @@ from plans.tables.schema import quote_text
 _SPACE = "[ \u00a0\u202f]"
 _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₪₺₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł)"
 _SIGN = "[-+−]"
-_PLAIN = r"-?(?:0|[1-9]\d{0,17})(?:\.\d{1,10})?"
+_WHOLE = r"-?(?:0|[1-9]\d{0,17})"
+_PLAIN = rf"{_WHOLE}(?:\.\d{{1,10}})?"
 _SCIENTIFIC = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 # Zero-padded codes, phone numbers and very long digit strings are labels, not amounts.
 _LABEL = r"0\d+|\+\d[\d ]{8,}|\d{19,}"
@@ -37,6 +38,9 @@ ANY_NUMBER = f"{number_pattern('.')}|{number_pattern(',')}"
 
 def number_readings(cells: Cells) -> list[Reading]:
     """Every way in which the whole column reads as numbers."""
+    # The commonest kinds come first, since each question is a pass over the column.
+    if cells.all(cells.matches(_WHOLE)):
+        return [Reading(f"CAST({cells.value} AS BIGINT)")]
     if cells.all(cells.matches(_PLAIN)) and not cells.all(cells.matches(number_pattern(","))):
         return [_typed(cells, cells.value, ("decimal mark", "."), "with a decimal point")]
     marks = [mark for mark in ".," if cells.all(cells.matches(number_pattern(mark)))]
@@ -55,8 +59,8 @@ def as_number(cells: Cells, mark: str, habit: bool = False) -> Reading:
     digits = f"replace(regexp_replace({core}, '[^\\d{mark}]', '', 'g'), ',', '.')"
     negative = f"regexp_matches({cells.raw}, '[-−(]')"
     text = f"(CASE WHEN {negative} THEN '-' ELSE '' END || {digits})"
-    if cells.all(cells.matches(r"-?\d{1,18}")):
-        text = cells.value
+    if cells.all(cells.matches(rf"-?\d+(?:[{mark}]\d+)?")):
+        text = f"replace({cells.value}, ',', '.')"
     reading = _typed(
         cells,
         text,
