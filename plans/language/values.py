@@ -92,6 +92,12 @@ def from_python(value: object) -> Json:
     return str(value)
 
 
+def without_float_noise(value: float) -> Decimal:
+    """What a finite float was meant to be: 1000.10 - 1000 is 0.1, not 0.10000000000002274."""
+    tidy = round(value, 6)
+    return Decimal(f"{tidy if tidy and abs(tidy - value) < 1e-9 else value:.15g}")
+
+
 def well_formed(text: str) -> str:
     """Replace half surrogate pairs, which JSON can spell but UTF-8 cannot store."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -10,6 +10,7 @@ from plans.tables.numbers import ANY_NUMBER, as_number, number_pattern, number_r
 from plans.tables.schema import Notes
 
 _MOSTLY = 0.6
+_COMMA = ("decimal mark", ",")
 
 
 def choose_readings(
@@ -20,12 +21,10 @@ def choose_readings(
     options = [
         [_as_told(cells, types[cells.name], date_order)]
         if cells.name in types
-        else _readings(cells, date_order)
-        for cells in columns
+        else _given_its_storage(cells, _readings(cells, date_order), grid, position)
+        for position, cells in enumerate(columns)
     ]
     proven = {each[0].habit for each in options if len(each) == 1}
-    if grid.has_real_numbers and ("decimal mark", ",") not in proven:
-        proven.add(("decimal mark", "."))
     chosen = []
     for cells, readings in zip(columns, options, strict=True):
         reading = _settle(cells, readings, proven, continental, notes)
@@ -46,6 +45,21 @@ def _readings(cells: Cells, date_order: str) -> list[Reading]:
     if cells.all(f"lower({cells.raw}) IN ('true', 'false')"):
         return [Reading(f"CAST({cells.value} AS BOOLEAN)")]
     return number_readings(cells) or date_readings(cells, date_order) or [_as_text(cells)]
+
+
+def _given_its_storage(
+    cells: Cells, readings: list[Reading], grid: Grid, position: int
+) -> list[Reading]:
+    if position in grid.numeric and cells.example(f"contains({cells.raw}, '.')"):
+        possible = [replace(each, habit=None) for each in readings if each.habit != _COMMA]
+        return possible or [_as_text(cells)]
+    # Stored as text, 1.10 and 1.1 are two codes and not one number.
+    is_text = grid.has_real_numbers and position not in grid.numeric and readings[0].habit
+    if is_text and cells.ask(f"count(DISTINCT {cells.value}) > count(DISTINCT {readings[0].sql})"):
+        return [
+            Reading(cells.raw, warnings=["spells one number in several ways, so it stays text"])
+        ]
+    return readings
 
 
 def _as_told(cells: Cells, kind: str, date_order: str) -> Reading:
@@ -77,9 +91,10 @@ def _settle(
     if len(readings) == 1:
         return readings[0]
     backed = [reading for reading in readings if reading.habit in proven]
-    if len(backed) == 1:
+    # In a file that is not otherwise continental, "1,2" elsewhere may just be a list.
+    if len(backed) == 1 and (continental or backed[0].habit != _COMMA):
         return backed[0]
-    guess = readings[continental or ("decimal mark", ",") in proven]
+    guess = readings[continental or _COMMA in proven]
     if example := cells.example(f"{readings[0].sql} IS DISTINCT FROM {readings[1].sql}"):
         notes.warn(
             f"Column {cells.name} is ambiguous: {example} can be read {readings[0].description}"

@@ -8,6 +8,8 @@ _CLOCK_FORMATS = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M
 _ISO = r"\d{4}-\d\d-\d\d"
 _ZONED = rf"{_ISO}[ T]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z| ?[-+]\d\d(?::?\d\d)?| UTC)"
 _NUMERIC = r"\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d\d)"
+# Dotted dates with short years are written with two digits throughout.
+_VERSION = r"\d\.\d\d?\.\d\d|\d\d\.\d\.\d\d"
 ANY_DATE = (
     rf"(?:{_NUMERIC}|\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}"
     r"|\d{1,2}[-/. ]+[A-Za-z]{3,9}[-/., ]+(?:\d{4}|\d\d)|[A-Za-z]{3,9}\.? \d{1,2},? \d{4})"
@@ -23,8 +25,26 @@ def date_readings(cells: Cells, chosen_order: str = "") -> list[Reading]:
         return _if_all_parse(cells, Reading(f"try_cast({cells.value} AS DATE)"))
     if cells.all(cells.matches(_ZONED)):
         return _if_all_parse(cells, Reading(f"try_cast({cells.value} AS TIMESTAMPTZ)"))
-    if not cells.all(cells.matches(ANY_DATE)):
+    if not cells.all(cells.matches(ANY_DATE)) or cells.example(cells.matches(_VERSION)):
         return []
+    readings = _spelled_dates(cells, chosen_order)
+    for reading in readings:
+        _note_short_years(cells, reading)
+    return readings
+
+
+def _note_short_years(cells: Cells, reading: Reading) -> None:
+    short = f"NOT regexp_matches({cells.raw}, '\\d{{4}}')"
+    if not cells.example(short):
+        return
+    reading.notes.append("has two-digit years, read as 1969 to 2068")
+    if far := cells.example(f"{short} AND year({reading.sql}) > year(current_date) + 10"):
+        reading.warnings.append(f"may be in the wrong century: {far} was read as a future date")
+    elif cells.all(cells.matches(r"\d\d-(?:0\d|1[0-2])-(?:[0-2]\d|3[01])")):
+        reading.warnings.append("could also be read with the year first; it was read with it last")
+
+
+def _spelled_dates(cells: Cells, chosen_order: str) -> list[Reading]:
     has_clock = cells.example(cells.matches(f".*{_CLOCK}")) is not None
     if not cells.example(cells.matches(f"{_NUMERIC}.*")):
         return _if_all_parse(cells, Reading(_parse(cells, (), has_clock)))

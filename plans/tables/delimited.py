@@ -33,6 +33,11 @@ _OTHER_FORMATS = {
 
 def read_delimited(source: Source) -> Iterator[Grid]:
     path, label, notes = source.path, source.label, source.notes
+    with path.open("rb") as file:
+        start = file.read(16)
+    for signature, description in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise unreadable(f"It is {description}. Save its data as CSV or xlsx.")
     encoding = detect_encoding(source)
     separator, skip_lines = detect_separator(path, encoding, notes)
     grid = find_grid(
@@ -45,7 +50,10 @@ def read_delimited(source: Source) -> Iterator[Grid]:
 def is_a_table(text: str) -> bool:
     """Whether a text file is columns from its first line on, and not prose with commas in it."""
     sample = text[:_SAMPLE_CHARACTERS].strip()
-    return sample.count("\n") >= 2 and any(_evenness(sample, s)[0] == 1 for s in _SEPARATORS)
+    return sample.count("\n") >= 2 and any(
+        _evenness(sample, each)[0] == 1 and _is_well_quoted(sample.splitlines(True), each)
+        for each in _SEPARATORS
+    )
 
 
 def detect_encoding(source: Source) -> str:
@@ -56,9 +64,6 @@ def detect_encoding(source: Source) -> str:
         return "utf-8-sig" if chosen == "utf-8" else chosen
     with path.open("rb") as file:
         start = file.read(4096)
-    for signature, description in _OTHER_FORMATS.items():
-        if start.startswith(signature):
-            raise unreadable(f"It is {description}. Save its data as CSV or xlsx.")
     wide = next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), None)
     for offset, name in enumerate(("utf-16-be", "utf-16-le")):
         if (
@@ -82,6 +87,8 @@ def detect_separator(path: Path, encoding: str, notes: Notes) -> tuple[str, int]
     """The separator, and how many lines to skip because they only declare it."""
     with path.open(encoding=encoding) as file:
         sample = file.read(_SAMPLE_CHARACTERS)
+    if re.fullmatch(r"[^,;\t|\n]+(\n-?[\d.]+(,\d+)?)+\n*", sample[: sample.rfind("\n") + 1]):
+        return ";", 0  # One column, in which any comma is a decimal mark.
     declared = re.match(r'"?sep=([^"\n])"?[,;\t]*\n', sample, re.IGNORECASE)
     separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _evenness(sample, s))
     if separator != ",":

@@ -1,6 +1,6 @@
 """What every reader gives: named columns over rows of text, whose types are yet to be chosen."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -8,12 +8,16 @@ from math import isfinite
 from pathlib import Path
 
 from plans.errors import Fault
-from plans.language.values import dumps, well_formed
+from plans.language.values import dumps, well_formed, without_float_noise
 from plans.tables.overrides import Overrides
 from plans.tables.schema import Notes
 
 Row = tuple[int, list[str]]  # A line number and its cells.
 MAX_COLUMNS = 2000
+
+
+class RealNumber(str):
+    """Stored as a number in its file, so its 1.234 can never mean a thousand."""
 
 
 @dataclass(frozen=True)
@@ -40,12 +44,21 @@ class Grid:
     totals: list[Row] = field(default_factory=list)
     # The file hints at decimal commas and days before months.
     continental: bool = False
-    # The file can store numbers, so 1.234 is a fraction unless other columns say otherwise.
+    # The file stores numbers as numbers, so its text was meant as text.
     has_real_numbers: bool = False
+    # Laid out for people, with titles and totals, and not as plain records.
+    is_a_sheet: bool = False
+    # The positions of the columns that hold a `RealNumber`. Filled in by `noted_rows`.
+    numeric: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
             raise unreadable(f"It has {len(self.columns):,} columns; the limit is {MAX_COLUMNS:,}.")
+
+    def noted_rows(self) -> Iterator[list[str]]:
+        for row in self.rows:
+            self.numeric.update(n for n, cell in enumerate(row) if isinstance(cell, RealNumber))
+            yield row
 
 
 def unreadable(message: str) -> Fault:
@@ -62,10 +75,11 @@ def cell_text(value: object) -> str:
         case bool():
             return str(value).lower()
         case float():
-            # Fifteen digits are what a spreadsheet shows. The rest is binary noise.
-            return cell_text(Decimal(f"{value:.15g}")) if isfinite(value) else ""
+            return cell_text(without_float_noise(value)) if isfinite(value) else ""
         case Decimal():
-            return f"{value:f}" if abs(value.adjusted()) < 30 else str(value)
+            return RealNumber(f"{value:f}" if abs(value.adjusted()) < 30 else value)
+        case int():
+            return RealNumber(value)
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case date() | time():

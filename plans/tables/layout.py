@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
 from plans.language.wording import count, shorten
+from plans.tables.cells import BLANK_WORDS
 from plans.tables.grids import Grid, Row, unreadable
 from plans.tables.schema import Notes, distinct_names
 
@@ -20,6 +21,8 @@ _TOTAL = re.compile(
 _FIGURE = re.compile(r"([A-Z]{3} ?)?[^\w]*\d[\d\W]*( ?[A-Z]{3})?")
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _UNIT = re.compile(r"\D{1,10}")
+_PROSE = re.compile(r"^[*#(]|:|\S+ \S+ \S")
+_YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(\d\d)?")
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -70,18 +73,19 @@ class _Layout:
         return (cells + [""] * width)[:width]
 
     def _may_be_footer(self, cells: list[str], apart: bool) -> bool:
-        if apart and len(cells) > 1 and not any(cells[1:]) and not _FIGURE.fullmatch(cells[0]):
+        if apart and len(cells) > 1 and not any(cells[1:]) and _PROSE.search(cells[0]):
             return True
         return len(cells) > 1 and _is_total(cells)
 
     def _release(self, held: list[Row]) -> Iterator[list[str]]:
         """Data follows these rows, so they are data too, unless they are plainly subtotals."""
         for line, cells in held:
-            if _is_total(cells) and (not all(cells) or "sub" in "".join(cells).lower()):
+            if _is_total(cells) and "sub" in next(filter(None, cells)).lower():
                 self._note_row(line, cells, "is a subtotal")
                 continue
-            if _is_total(cells):
-                self._note_row(line, cells, "may be a subtotal", kept=True)
+            if _is_total(cells) and not all(cells):
+                self._note_row(line, cells, "looks like a subtotal", doubtful=True)
+                continue
             yield cells
 
     def _finish(self, held: list[Row], short_lines: list[int]) -> None:
@@ -96,12 +100,11 @@ class _Layout:
                 f" line {short_lines[0]}. The missing cells were left empty."
             )
 
-    def _note_row(self, line: int, cells: list[str], reason: str, kept: bool = False) -> None:
+    def _note_row(self, line: int, cells: list[str], reason: str, doubtful: bool = False) -> None:
         self._set_aside += 1
-        if self._set_aside <= _MOST_NOTED_ROWS:
-            note = self.notes.warn if kept else self.notes.add
-            fate = "but was kept as data" if kept else "and was set aside"
-            note(f"Line {line} {reason}, {fate}: “{_preview(cells)}”.")
+        if self._set_aside <= _MOST_NOTED_ROWS or (doubtful and not self.notes.warnings):
+            tell = self.notes.warn if doubtful else self.notes.add
+            tell(f"Line {line} {reason}, and was set aside: “{_preview(cells)}”.")
 
 
 def find_grid(
@@ -116,7 +119,9 @@ def find_grid(
         raise unreadable(f"Line {header_line} is empty, so it cannot be the header.")
     start = _header_index(filled) if header_line is None else lines.index(header_line or lines[0])
     for line, cells in filled[:start]:
-        notes.add(f"Line {line} is above the header, and was set aside: “{_preview(cells)}”.")
+        # A title does not reach the table's last column.
+        tell = notes.warn if _extent(cells) >= max(3, _extent(filled[start][1])) else notes.add
+        tell(f"Line {line} is above the header, and was set aside: “{_preview(cells)}”.")
     (line, header), body = filled[start], [cells for _, cells in filled[start + 1 :]]
     # A separator at the end of every line makes no column. In a file longer than the sample,
     # a value may yet turn up under it.
@@ -127,6 +132,8 @@ def find_grid(
     seems_data = header_line is None and body and _looks_like_data(header, body[0])
     if seems_data:
         notes.warn(f"Line {line} looks like data, not a header, so the columns were numbered.")
+    elif header_line is None and body and any(map(_is_bare_number, header)):
+        notes.warn(f"Line {line} holds numbers, but was read as the header: “{_preview(header)}”.")
     if seems_data or header_line == 0:
         header, line = [""] * width, line - 1
     elif len(body) > 1 and _is_units_row(body[0], body[1]):
@@ -134,7 +141,7 @@ def find_grid(
         notes.add(f"Line {line} gives units, and was set aside: “{_preview(body[0])}”.")
     rest = chain((row for row in sample if row[0] > line), rows)
     layout = _Layout(column_names(header, notes), header, rest, notes)
-    return Grid(label, layout.columns, layout.data(), notes, layout.totals)
+    return Grid(label, layout.columns, layout.data(), notes, layout.totals, is_a_sheet=True)
 
 
 def _header_index(rows: list[Row]) -> int:
@@ -169,10 +176,14 @@ def _looks_like_data(header: list[str], first: list[str]) -> bool:
     )
 
 
+def _is_bare_number(cell: str) -> bool:
+    return cell.isdigit() and not _YEAR_OR_MONTH.fullmatch(cell)
+
+
 def _is_units_row(cells: list[str], below: list[str]) -> bool:
     """Such as `$` or `(kg)` above columns of figures, and nothing above the others."""
     return not all(cells) and all(
-        _UNIT.fullmatch(cell) and _FIGURE.fullmatch(under)
+        _UNIT.fullmatch(cell) and cell.lower() not in BLANK_WORDS and _FIGURE.fullmatch(under)
         for cell, under in zip_longest(cells, below, fillvalue="")
         if cell
     )

@@ -12,7 +12,7 @@ _WHOLE = r"-?(?:0|[1-9]\d{0,17})"
 _PLAIN = rf"{_WHOLE}(?:\.\d{{1,10}})?"
 _SCIENTIFIC = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 # Zero-padded codes, phone numbers and very long digit strings are labels, not amounts.
-_LABEL = r"0\d+|\+\d[\d ]{8,}|\d{19,}"
+_LABEL = r"0\d+|\+\d[\d ]{6,}|\d{19,}"
 _MOST_DIGITS = 38
 
 
@@ -105,7 +105,8 @@ def _typed(cells: Cells, text: str, habit: tuple[str, str] | None, description: 
         kind = f"DECIMAL({_MOST_DIGITS}, {places})"
     else:
         # So many places are a float's own digits, and would overflow a DECIMAL when multiplied.
-        kind = "DOUBLE"
+        note = "has so many digits that it is stored as floats, whose sums are not exact"
+        return Reading(f"CAST({text} AS DOUBLE)", habit, description, [note])
     return Reading(f"CAST({text} AS {kind})", habit, description)
 
 

@@ -20,6 +20,13 @@ def read_json(source: Source) -> Iterator[Grid]:
     whole = values[0] if len(values) == 1 else values
     if whole in ([], {}, None):
         raise unreadable("It is empty.")
+    if isinstance(whole, dict) and all(isinstance(whole.get(k), list) for k in ("columns", "data")):
+        has_names = all(isinstance(name, str) for name in whole["columns"])
+        if has_names and all(
+            isinstance(row, list) and len(row) == len(whole["columns"]) for row in whole["data"]
+        ):
+            names = distinct_names(whole["columns"])
+            whole = [dict(zip(names, row, strict=True)) for row in whole["data"]]
     found = dict(_lists_in(whole, ())) if isinstance(whole, dict) else {}
     if not found:
         yield _grid(label, _as_rows(whole, notes), notes)

@@ -9,7 +9,7 @@ import duckdb
 
 from plans.language.values import from_python, to_text
 from plans.language.wording import shorten
-from plans.tables.cells import Cells, Reading
+from plans.tables.cells import Cells
 from plans.tables.column_types import choose_readings
 from plans.tables.grids import Grid
 from plans.tables.overrides import Overrides
@@ -22,10 +22,10 @@ from plans.tables.schema import (
     quote_text,
     table_name,
 )
+from plans.tables.totals import audit_totals
 
 _SAMPLES = 3
 _RANGED = re.compile(r"\w*INT\w*|DECIMAL\(.*\)|DOUBLE|FLOAT|DATE|TIMESTAMP[\w ]*")
-_NUMERIC = ("BIGINT", "DECIMAL", "DOUBLE")
 
 
 @dataclass
@@ -53,19 +53,20 @@ class Store:
             f"{reading.sql} AS {quote_name(cells.name)}"
             for cells, reading in zip(columns, readings, strict=True)
         )
-        table = self.add_query(grid.label, f"SELECT {selection} FROM raw", grid.notes)
-        _check_totals(self.connection, _stored(table.name), grid, table.columns, readings)
+        self.add_query(grid.label, f"SELECT {selection} FROM raw", grid.notes, grid)
 
-    def add_query(self, label: str, query: str, notes: Notes) -> Table:
+    def add_query(self, label: str, query: str, notes: Notes, grid: Grid | None = None) -> None:
         name = self._name_for(label)
         stored, run = _stored(name), self.connection.execute
-        [(row_count,)] = run(f"CREATE TABLE {stored} AS {query}").fetchall()
+        run(f"CREATE TABLE {stored} AS {query}")
+        if grid and grid.is_a_sheet:
+            audit_totals(self.connection, stored, grid)
+        [(row_count,)] = run(f"SELECT count(*) FROM {stored}").fetchall()
         described = run(f"DESCRIBE {stored}").fetchall()
         columns = [_summarise(self.connection, stored, each[0], each[1]) for each in described]
         if not row_count:
             notes.warn("There is a header but no rows.")
         self.tables.append(Table(name, columns, row_count))
-        return self.tables[-1]
 
     def _name_for(self, label: str) -> str:
         return distinct_names([*(table.name for table in self.tables), table_name(label)])[-1]
@@ -78,7 +79,9 @@ def _stored(name: str) -> str:
 def _stage(connection: duckdb.DuckDBPyConnection, grid: Grid, path: Path) -> None:
     """Rewrite the data in one known dialect, so that DuckDB has nothing left to guess."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(grid.rows)
+        csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(
+            grid.noted_rows() if grid.has_real_numbers else grid.rows
+        )
     columns = ", ".join(f"c{number}: 'VARCHAR'" for number in range(len(grid.columns)))
     connection.execute(
         f"""CREATE OR REPLACE TABLE raw AS
@@ -100,28 +103,3 @@ def _summarise(connection: duckdb.DuckDBPyConnection, table: str, name: str, kin
             f"SELECT min({column}), max({column}) FROM {table}"
         ).fetchone()
     return Column(name, kind, from_python(samples), from_python(extremes))
-
-
-def _check_totals(
-    connection: duckdb.DuckDBPyConnection,
-    table: str,
-    grid: Grid,
-    columns: list[Column],
-    readings: list[Reading],
-) -> None:
-    for line, cells in grid.totals:
-        for number, (cell, column, reading) in enumerate(
-            zip(cells, columns, readings, strict=True)
-        ):
-            if not cell or not column.type.startswith(_NUMERIC):
-                continue
-            stated, actual = connection.execute(
-                f"SELECT try({reading.sql}), (SELECT sum({quote_name(column.name)}) FROM {table})"
-                f" FROM (SELECT $cell::VARCHAR AS c{number})",
-                {"cell": cell},
-            ).fetchall()[0]
-            if stated is not None and abs(stated - (actual or 0)) > 0.005:
-                grid.notes.warn(
-                    f"The totals row at line {line} gives {cell} for {column.name},"
-                    f" but the rows add up to {to_text(from_python(actual))}."
-                )

@@ -14,7 +14,7 @@ from plans.language.functions import table
 from plans.language.values import BadJson, Json, JsonObject, dumps, is_number, loads, to_text
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
-_PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_PLAIN_NUMBER = re.compile(r"-[$€£]?[\d.,]*%?")
 _MOMENT = re.compile(r"(19|2\d)\d\d-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?)?")
 # A spreadsheet keeps no more, so a longer number is written as text.
 _SPREADSHEET_DIGITS = 15
@@ -29,7 +29,10 @@ def encode(suffix: str, arguments: JsonObject) -> bytes:
                 arguments.get("sheets") or {"Sheet1": rows}, arguments.get("formats", {})
             )
         if suffix == ".csv":
-            return _csv(_lines(rows) if text is None else list(csv.reader(io.StringIO(text))))
+            if text is None:
+                return _csv(_lines(rows), ",")
+            separator = max(",;\t", key=text.partition("\n")[0].count)
+            return _csv(list(csv.reader(io.StringIO(text), delimiter=separator)), separator)
         if suffix == ".json":
             return dumps(rows if text is None else loads(text), indent=2).encode()
         return (table(rows) if text is None else text).encode()
@@ -44,9 +47,11 @@ def _lines(rows: list[JsonObject]) -> list[list[Json]]:
     return [columns, *([row.get(name) for name in columns] for row in rows)] if columns else []
 
 
-def _csv(lines: list[list[Json]]) -> bytes:
+def _csv(lines: list[list[Json]], separator: str) -> bytes:
     buffer = io.StringIO()
-    csv.writer(buffer).writerows([_csv_cell(value) for value in line] for line in lines)
+    csv.writer(buffer, delimiter=separator).writerows(
+        [_csv_cell(value) for value in line] for line in lines
+    )
     # Excel needs the byte-order mark to read UTF-8.
     return buffer.getvalue().encode("utf-8-sig")
 

@@ -5,32 +5,33 @@ import keyword
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
+from math import isfinite
 
 from django.conf import settings
 
 from plans.errors import Fault, Outlook
 from plans.language.shapes import ANYTHING, TEXT, Shape, record
 from plans.language.toolspec import Inspection, ToolClass, ToolSpec
-from plans.language.values import BadJson, Json, JsonObject, dumps, from_python, loads
+from plans.language.values import (
+    BadJson,
+    Json,
+    JsonObject,
+    dumps,
+    from_python,
+    loads,
+    without_float_noise,
+)
 from plans.language.wording import megabytes, shorten
 from plans.tools.base import Tool, Workspace, arguments_schema
 from plans.tools.sandbox import children
 
 _GRACE_SECONDS = 5
+_NEGLIGIBLE = Decimal("1e-6")
 
 
 def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
-    """Exact decimals come first. Code that needs floats gets a second run, which harms nothing."""
-    code, params = arguments["code"], arguments.get("params", {})
-    exact = _ExactLiterals()
-    exact_code = ast.unparse(exact.visit(ast.parse(code)))
     with children().slot(workspace.stop):
-        try:
-            return _execute(exact_code, params | exact.values)
-        except Fault as fault:
-            if fault.code != "python_error":
-                raise
-        return _execute(code, _with_floats(params))
+        return _execute(arguments["code"], _with_floats(arguments.get("params", {})))
 
 
 def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
@@ -42,7 +43,7 @@ def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, s
         if not name.isidentifier() or keyword.iskeyword(name)
     ]
     try:
-        ast.unparse(_ExactLiterals().visit(ast.parse(arguments["code"])))
+        ast.parse(arguments["code"])
     except SyntaxError as error:
         found.append(("code", f"Line {error.lineno} is not valid Python: {error.msg}."))
     except (ValueError, RecursionError, MemoryError):
@@ -52,20 +53,6 @@ def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, s
 
 def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
     return Inspection(objections(arguments, workspace))
-
-
-class _ExactLiterals(ast.NodeTransformer):
-    """So that `price >= 9.99` compares a decimal with a decimal."""
-
-    def __init__(self) -> None:
-        self.values: JsonObject = {}
-
-    def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        if not isinstance(node.value, float):
-            return node
-        name = f"_exact_{len(self.values)}"
-        self.values[name] = Decimal(repr(node.value))
-        return ast.Name(name)
 
 
 def _execute(code: str, inputs: JsonObject) -> JsonObject:
@@ -112,7 +99,7 @@ def _without_noise(value: object) -> object:
         return {key: _without_noise(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_without_noise(item) for item in value]
-    return float(f"{value:.15g}") if isinstance(value, float) else value
+    return without_float_noise(value) if isinstance(value, float) and isfinite(value) else value
 
 
 def _with_floats(value: Json) -> Json:
@@ -120,7 +107,9 @@ def _with_floats(value: Json) -> Json:
         return {key: _with_floats(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_with_floats(item) for item in value]
-    return float(value) if isinstance(value, Decimal) else value
+    # Money that no float can hold stays a Decimal: an error is better than a lost cent.
+    is_cut = isinstance(value, Decimal) and abs(Decimal(repr(float(value))) - value) > _NEGLIGIBLE
+    return float(value) if isinstance(value, Decimal) and not is_cut else value
 
 
 PYTHON = Tool(

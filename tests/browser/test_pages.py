@@ -170,3 +170,21 @@ def test_quick_runs_always_reach_the_page(page, server, open_run):
         open_run(server.api.start(calc("a"), calc("b", needs=["a"]), document={"answer": "Done."}))
         press(page, "Approve and run")
         expect(page.locator("#answer")).to_contain_text("Done.")
+
+
+def test_a_socket_that_dies_silently_is_noticed_and_replaced(page, server, open_run):
+    sockets = []
+
+    def relay_until_cut(route):
+        upstream = route.connect_to_server()
+        sockets.append(route)
+        upstream.on_message(lambda message: route in sockets and route.send(message))
+
+    page.route_web_socket("**/ws/runs/*", relay_until_cut)
+    run = open_run(server.api.start(calc("a"), document={"answer": "Missed it."}))
+    sockets.clear()
+    server.api.wait_for(server.api.decide(run, "approve"), "succeeded")
+    expect(page.locator("#run-status")).to_have_text("Waiting for your review")
+    expect(page.locator("#answer")).to_contain_text("Missed it.")
+    expect(page.locator("#offline")).to_be_hidden()
+    assert sockets

@@ -124,6 +124,9 @@ SAME_TABLE = {
     "wrapped.json": lambda: json.dumps({"count": 2, "result": {"data": RECORDS}}),
     "columns.json": lambda: json.dumps({name: [row[name] for row in RECORDS] for name in HEADER}),
     "lists.json": lambda: json.dumps([HEADER, *(list(row.values()) for row in RECORDS)]),
+    "split.json": lambda: json.dumps(
+        {"columns": HEADER, "data": [list(row.values()) for row in RECORDS]}
+    ),
     "a.jsonl": lambda: "\r\n\r\n".join(map(json.dumps, RECORDS)),
     "a.parquet": lambda: parquet(
         f"SELECT a AS vendor, b::DATE AS paid_on, c::DOUBLE AS amount FROM ({VALUES}) t(a, b, c)"
@@ -178,6 +181,18 @@ def test_json_records_may_be_nested_and_uneven(read):
     )
     assert found["columns"] == ["id", "who_city", "tags"]
     assert found["rows"] == [(Decimal("12345678901234567.89"), "Oslo", None), (None, None, "[1]")]
+
+
+def test_a_stored_number_is_never_reread_by_another_columns_habit(read):
+    found = read(
+        '[{"kg": 1.234, "price": "1,50", "code": "1.10"}, {"kg": 2.345, "price": "2,75", "code": "1.1"}]',
+        "a.json",
+    )
+    assert found["rows"][0] == (Decimal("1.234"), Decimal("1.50"), "1.10")
+
+
+def test_a_formulas_float_noise_does_not_make_money_inexact(read):
+    assert read(xlsx(One=[["n"], [1234.56 - 1234.5]]), "a.xlsx")["rows"] == [(Decimal("0.06"),)]
 
 
 def test_parquet_keeps_its_own_types_and_nan_is_empty(read):

@@ -188,3 +188,37 @@ def test_values_that_do_not_fit_a_chosen_type_are_a_warning(read):
         [("a", 5), ("b", None)],
         True,
     )
+
+
+@pytest.mark.parametrize("last", ["Total spend,x,30", "Total,USD,30", "Total,-,30", ",,30"])
+def test_a_last_row_that_is_the_sum_is_never_counted(read, last):
+    assert [row[2] for row in read(f"v,c,n\nA,x,10\nB,x,20\n{last}\n")["rows"]] == [10, 20]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("r,v,n\nN,A,10\nN Total,,10\nS,C,5\n", "“N Total” may be totals"),
+        ("v,c,n\nShell,NL,10\nTotal,,20\nBP,UK,30\n", "looks like a subtotal"),
+        ('v,n\nA,1.50\nB,2.25\nTotal,"$1,099.00"\n', "add up to 3.75"),
+        ("Ann,10\nBob,20\n", "read as the header"),
+        ("vendor,,,n\nAcme,x,y,n/a\nBeta,p,q,5\n", "above the header"),
+        ('sizes,kg\n"1,2",1.250\n', "kg is ambiguous"),
+        ("v,born\nA,13/05/55\n", "wrong century"),
+        ("v,d\nA,26-01-15\n", "year first"),
+    ],
+)
+def test_a_doubtful_reading_is_never_silent(read, content, warning):
+    assert warning in " ".join(read(content)["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("n\n1,50\n2,75\n", [(Decimal("1.50"),), (Decimal("2.75"),)]),
+        ("name,note\nAnn,hi\n\nBob,\n", [("Ann", "hi"), ("Bob", None)]),
+        ("k,version\na,1.10.12\n", [("a", "1.10.12")]),
+    ],
+)
+def test_data_is_not_taken_for_something_else(read, content, rows):
+    assert read(content)["rows"] == rows

@@ -26,11 +26,16 @@ def test_money_stays_exact():
     assert python("x - 1000.00", x=Decimal("1000.10"))["value"] == Decimal("0.10")
 
 
-def test_code_that_needs_floats_gets_them():
-    assert python("import math\nprint('once')\nmath.sqrt(4) * x + 0.1", x=Decimal("0.1")) == {
-        "value": Decimal("0.3"),
-        "stdout": "once\n",
-    }
+def test_an_amount_too_long_for_a_float_keeps_its_cents():
+    assert python("x + 1", x=Decimal("12345678901234567.89"))["value"] == Decimal(
+        "12345678901234568.89"
+    )
+
+
+def test_arithmetic_is_pythons_own():
+    assert python("[3 / 10 >= 0.3, isinstance(x, float), -7.5 // 2]", x=Decimal("2.5"))[
+        "value"
+    ] == [True, True, -4]
 
 
 def test_results_become_json():

@@ -56,6 +56,7 @@ def test_a_workbook_has_named_sheets_real_dates_formats_and_no_formulas(api):
             write("a.json", rows="{{ [{'m': q.rows[0].spend}] }}"),
             '[\n  {\n    "m": -1200.50\n  }\n]',
         ),
+        (write("a.csv", text='a;b\n"x;y";-1,5'), '\ufeffa;b\r\n"x;y";-1,5\r\n'),
         (write("a.md", text="# Größe {{ q.rows[0].day }}"), "# Größe 2026-07-01"),
     ],
 )
