@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from plans.errors import Fault
-from plans.language.values import Json, JsonObject, dumps
+from plans.language.values import Json, JsonObject, dumps, type_of
 from plans.language.wording import shorten
 from plans.roles.drafting import Drafting, last_words
 from plans.roles.moves import Finish, History, Move, prompt
@@ -39,6 +39,10 @@ class Planner:
 
     def _read(self, given: Json) -> tuple[JsonObject | None, list[str]]:
         document = self.drafting.read_plan(given)
+        # A small model forgets to declare the inputs that it was given, and we know their types.
+        known = {name: {"type": type_of(v)} for name, v in self.inputs.items() if v is not None}
+        if known and isinstance(declared := document.get("inputs", {}), dict):
+            document["inputs"] = known | declared
         return document if document["steps"] else None, self.drafting.objections(document)
 
     def _nothing_usable(self, history: History) -> JsonObject:

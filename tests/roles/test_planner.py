@@ -92,6 +92,11 @@ def test_a_table_named_in_needs_is_no_error(api, models, sales):
     assert run["plan"]["document"] == {"steps": [sql("top", TOP_SELLER)]}
 
 
+def test_inputs_that_the_planner_forgets_to_declare_are_declared(api, models):
+    reply = {**GOOD, "steps": [calc("total", "n * 2", {"n": "{{ inputs.n }}"})]}
+    assert approve(api, planned(api, models, reply, inputs={"n": 21}))["answer"] == "It is 42."
+
+
 def test_a_list_of_tasks_with_integer_ids_becomes_a_plan(api, models):
     tasks = [
         {"id": 1, "description": "Work out six times seven.", "tool_required": "calculator"},
