@@ -74,8 +74,12 @@ def cell_text(value: object) -> str:
             return ""
         case bool():
             return str(value).lower()
+        case float() if isfinite(value):
+            # A float drops the last zero of 550.30, and most fractions are money.
+            exact = without_float_noise(value)
+            return cell_text(exact + Decimal("0.00") if exact.as_tuple().exponent == -1 else exact)
         case float():
-            return cell_text(without_float_noise(value)) if isfinite(value) else ""
+            return ""
         case Decimal():
             return RealNumber(f"{value:f}" if abs(value.adjusted()) < 30 else value)
         case int():

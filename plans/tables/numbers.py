@@ -9,7 +9,6 @@ _SPACE = "[ \u00a0\u202f]"
 _CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₪₺₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł)"
 _SIGN = "[-+−]"
 _WHOLE = r"-?(?:0|[1-9]\d{0,17})"
-_PLAIN = rf"{_WHOLE}(?:\.\d{{1,10}})?"
 _SCIENTIFIC = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 # Zero-padded codes, phone numbers and very long digit strings are labels, not amounts.
 _LABEL = r"0\d+|\+\d[\d ]{6,}|\d{19,}"
@@ -41,8 +40,10 @@ def number_readings(cells: Cells) -> list[Reading]:
     # The commonest kinds come first, since each question is a pass over the column.
     if cells.all(cells.matches(_WHOLE)):
         return [Reading(f"CAST({cells.value} AS BIGINT)")]
-    if cells.all(cells.matches(_PLAIN)) and not cells.all(cells.matches(number_pattern(","))):
-        return [_typed(cells, cells.value, ("decimal mark", "."), "with a decimal point")]
+    for mark, other in ((".", ","), (",", ".")):
+        plain = rf"{_WHOLE}(?:[{mark}]\d{{1,10}})?"
+        if cells.all(cells.matches(plain)) and not cells.all(cells.matches(number_pattern(other))):
+            return [_marked(cells, f"replace({cells.value}, ',', '.')", mark, habit=True)]
     marks = [mark for mark in ".," if cells.all(cells.matches(number_pattern(mark)))]
     if not marks:
         return _scientific(cells)
@@ -59,16 +60,7 @@ def as_number(cells: Cells, mark: str, habit: bool = False) -> Reading:
     digits = f"replace(regexp_replace({core}, '[^\\d{mark}]', '', 'g'), ',', '.')"
     negative = f"regexp_matches({cells.raw}, '[-−(]')"
     text = f"(CASE WHEN {negative} THEN '-' ELSE '' END || {digits})"
-    if cells.all(cells.matches(rf"-?\d+(?:[{mark}]\d+)?")):
-        text = f"replace({cells.value}, ',', '.')"
-    reading = _typed(
-        cells,
-        text,
-        ("decimal mark", mark) if habit else None,
-        f"with a decimal {'point' if mark == '.' else 'comma'}",
-    )
-    if mark == ",":
-        reading.notes.append("uses a decimal comma")
+    reading = _marked(cells, text, mark, habit)
     if bracketed := cells.example(f"contains({cells.raw}, '(')"):
         reading.notes.append(f"has amounts in brackets, such as {bracketed}, read as negative")
     _note_units(cells, reading)
@@ -76,6 +68,14 @@ def as_number(cells: Cells, mark: str, habit: bool = False) -> Reading:
         # As a spreadsheet stores it, so that a CSV export and its workbook agree.
         share = f"CASE WHEN contains({cells.raw}, '%') THEN 0.01 ELSE 1 END"
         return replace(reading, sql=f"({reading.sql} * {share})")
+    return reading
+
+
+def _marked(cells: Cells, text: str, mark: str, habit: bool) -> Reading:
+    description = f"with a decimal {'point' if mark == '.' else 'comma'}"
+    reading = _typed(cells, text, ("decimal mark", mark) if habit else None, description)
+    if mark == ",":
+        reading.notes.append("uses a decimal comma")
     return reading
 
 
