@@ -50,7 +50,7 @@ def _readings(cells: Cells, date_order: str) -> list[Reading]:
 def _given_its_storage(
     cells: Cells, readings: list[Reading], grid: Grid, position: int
 ) -> list[Reading]:
-    if position in grid.numeric and cells.example(f"contains({cells.raw}, '.')"):
+    if position in grid.fractional:
         possible = [replace(each, habit=None) for each in readings if each.habit != _COMMA]
         return possible or [_as_text(cells)]
     # Stored as text, 1.10 and 1.1 are two codes and not one number.

@@ -48,8 +48,10 @@ class Grid:
     has_real_numbers: bool = False
     # Laid out for people, with titles and totals, and not as plain records.
     is_a_sheet: bool = False
-    # The positions of the columns that hold a `RealNumber`. Filled in by `noted_rows`.
+    # The positions of the columns that hold a `RealNumber`, and of those in which one is a
+    # fraction. Filled in by `noted_rows`.
     numeric: set[int] = field(default_factory=set)
+    fractional: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -57,7 +59,9 @@ class Grid:
 
     def noted_rows(self) -> Iterator[list[str]]:
         for row in self.rows:
-            self.numeric.update(n for n, cell in enumerate(row) if isinstance(cell, RealNumber))
+            real = [n for n, cell in enumerate(row) if isinstance(cell, RealNumber)]
+            self.numeric.update(real)
+            self.fractional.update(n for n in real if "." in row[n])
             yield row
 
 

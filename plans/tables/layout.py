@@ -182,10 +182,10 @@ def _is_bare_number(cell: str) -> bool:
 
 def _is_units_row(cells: list[str], below: list[str]) -> bool:
     """Such as `$` or `(kg)` above columns of figures, and nothing above the others."""
-    return not all(cells) and all(
-        _UNIT.fullmatch(cell) and cell.lower() not in BLANK_WORDS and _FIGURE.fullmatch(under)
-        for cell, under in zip_longest(cells, below, fillvalue="")
-        if cell
+    pairs = zip_longest(cells, below, fillvalue="")
+    said = [(cell, under) for cell, under in pairs if cell and cell.lower() not in BLANK_WORDS]
+    return 0 < len(said) < len(cells) and all(
+        _UNIT.fullmatch(cell) and _FIGURE.fullmatch(under) for cell, under in said
     )
 
 

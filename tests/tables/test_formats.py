@@ -191,6 +191,11 @@ def test_a_stored_number_is_never_reread_by_another_columns_habit(read):
     assert found["rows"][0] == (Decimal("1.234"), Decimal("1.50"), "1.10")
 
 
+def test_text_among_stored_whole_numbers_can_still_be_ambiguous(read):
+    [warning] = read(xlsx(One=[["n"], [90], ["1.200"]]), "a.xlsx")["warnings"]
+    assert "ambiguous: 1.200" in warning
+
+
 def test_a_formulas_float_noise_does_not_make_money_inexact(read):
     assert read(xlsx(One=[["n"], [1234.56 - 1234.5]]), "a.xlsx")["rows"] == [(Decimal("0.06"),)]
 
