@@ -76,6 +76,13 @@ class Tool:
         return self.spec.schema_objections(arguments) or self.objections(arguments, workspace)
 
 
+def inspect_by(
+    objections: Callable[[JsonObject, Workspace], list[tuple[str, str]]],
+) -> Callable[[Workspace, JsonObject, Mapping[str, Shape]], Inspection]:
+    """For a tool whose objections pass over `PENDING` values, and so serve at validation too."""
+    return lambda workspace, arguments, shapes: Inspection(objections(arguments, workspace))
+
+
 def arguments_schema(required: JsonObject, optional: JsonObject) -> JsonObject:
     return {
         "type": "object",

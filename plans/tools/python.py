@@ -2,7 +2,6 @@
 
 import ast
 import keyword
-from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from math import isfinite
@@ -10,8 +9,8 @@ from math import isfinite
 from django.conf import settings
 
 from plans.errors import Fault, Outlook
-from plans.language.shapes import ANYTHING, TEXT, Shape, record
-from plans.language.toolspec import Inspection, ToolClass, ToolSpec
+from plans.language.shapes import ANYTHING, TEXT, record
+from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import (
     BadJson,
     Json,
@@ -22,7 +21,7 @@ from plans.language.values import (
     without_float_noise,
 )
 from plans.language.wording import megabytes, shorten
-from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
 from plans.tools.sandbox import children
 
 _GRACE_SECONDS = 5
@@ -49,10 +48,6 @@ def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, s
     except (ValueError, RecursionError, MemoryError):
         found.append(("code", "The code is nested too deeply, or is not text."))
     return found
-
-
-def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
-    return Inspection(objections(arguments, workspace))
 
 
 def _execute(code: str, inputs: JsonObject) -> JsonObject:
@@ -129,6 +124,6 @@ PYTHON = Tool(
     ),
     label="Python",
     run=run,
-    inspect=inspect,
+    inspect=inspect_by(objections),
     objections=objections,
 )

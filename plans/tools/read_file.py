@@ -1,13 +1,11 @@
 """The text of one of the run's files, a page at a time."""
 
-from collections.abc import Mapping
-
 from plans.errors import Fault
-from plans.language.shapes import ANYTHING, TEXT, Shape, record
-from plans.language.toolspec import Inspection, ToolClass, ToolSpec
+from plans.language.shapes import ANYTHING, TEXT, record
+from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
-from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
 
 PAGE_CHARACTERS = 20_000
 
@@ -36,10 +34,6 @@ def caveat(result: JsonObject) -> str:
     return "The file goes on past the part that was read." if result.get("next_offset") else ""
 
 
-def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
-    return Inspection(objections(arguments, workspace))
-
-
 READ_FILE = Tool(
     ToolSpec(
         name="read_file",
@@ -56,7 +50,7 @@ READ_FILE = Tool(
     ),
     label="Reads a file",
     run=run,
-    inspect=inspect,
+    inspect=inspect_by(objections),
     objections=objections,
     is_useful=lambda workspace: bool(workspace.texts),
     caveat=caveat,

@@ -2,7 +2,6 @@
 
 import mimetypes
 import re
-from collections.abc import Mapping
 from email.errors import HeaderParseError
 from email.headerregistry import Address
 from email.message import EmailMessage
@@ -13,12 +12,12 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import EmailValidator
 
-from plans.language.shapes import TEXT, Shape, list_of, of_type, record
-from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
+from plans.language.shapes import TEXT, list_of, of_type, record
+from plans.language.toolspec import PENDING, ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject
 from plans.language.wording import shorten, suggestion
 from plans.tools import smtp
-from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
 
 _RECIPIENTS = ("to", "cc", "bcc")
 _NAMED_ADDRESS = re.compile(r"([^<>@\r\n]*)<([^<>]+)>")
@@ -52,10 +51,6 @@ def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, s
             hint = suggestion(name, workspace.files)
             found.append(("attachments", f"This run has no file `{shorten(name)}`. {hint}"))
     return found
-
-
-def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
-    return Inspection(objections(arguments, workspace))
 
 
 def caveat(result: JsonObject) -> str:
@@ -155,7 +150,7 @@ SEND_EMAIL = Tool(
     ),
     label="Sends email",
     run=run,
-    inspect=inspect,
+    inspect=inspect_by(objections),
     objections=objections,
     caveat=caveat,
     essence=essence,

@@ -3,16 +3,15 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
 from pathlib import PurePath
 from urllib.parse import quote
 
-from plans.language.shapes import TEXT, Shape, of_type, record
-from plans.language.toolspec import Inspection, ToolClass, ToolSpec
+from plans.language.shapes import TEXT, of_type, record
+from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import JsonObject
 from plans.language.wording import shorten
 from plans.tools import file_formats
-from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
 
 _NAME = re.compile(r'[^\x00-\x1f\x7f/\\:*?"<>|.][^\x00-\x1f\x7f/\\:*?"<>|]{0,119}')
 _SHEET_NAME = re.compile(r"(?!')[^\x00-\x1f\[\]:*?/\\]{1,31}(?<!')")
@@ -68,10 +67,6 @@ def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, s
     return []
 
 
-def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
-    return Inspection(objections(arguments, workspace))
-
-
 WRITE_FILE = Tool(
     ToolSpec(
         name="write_file",
@@ -94,6 +89,6 @@ WRITE_FILE = Tool(
     ),
     label="Makes a file",
     run=run,
-    inspect=inspect,
+    inspect=inspect_by(objections),
     objections=objections,
 )
