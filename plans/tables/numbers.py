@@ -6,7 +6,7 @@ from plans.tables.cells import Cells, Reading
 from plans.tables.schema import quote_text
 
 _SPACE = "[ \u00a0\u202f]"
-_CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₪₺₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł)"
+CURRENCY = "(?:[A-Z]{0,2}[$]|[€£¥₹₩₪₺₽]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\\.?|zł)"
 _SIGN = "[-+−]"
 _WHOLE = r"-?(?:0|[1-9]\d{0,17})"
 _SCIENTIFIC = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
@@ -20,7 +20,7 @@ def number_pattern(mark: str) -> str:
     thousands = rf"[1-9]\d{{0,2}}(?:(?:{group}|{_SPACE}|['’])\d{{3}})+"
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else thousands
     digits = rf"(?:(?:{thousands}|{lakhs}|\d+)(?:{point}\d+)?|{point}\d+)"
-    before, after = f"(?:{_CURRENCY}{_SPACE}*)?", f"(?:{_SPACE}*(?:{_CURRENCY}|%))?"
+    before, after = f"(?:{CURRENCY}{_SPACE}*)?", f"(?:{_SPACE}*(?:{CURRENCY}|%))?"
     return "|".join(
         (
             f"{_SIGN}?{before}{digits}{after}",
@@ -80,7 +80,7 @@ def _marked(cells: Cells, text: str, mark: str, habit: bool) -> Reading:
 
 
 def _note_units(cells: Cells, reading: Reading) -> None:
-    unit = f"regexp_extract({cells.raw}, {quote_text(f'{_CURRENCY}|%')})"
+    unit = f"regexp_extract({cells.raw}, {quote_text(f'{CURRENCY}|%')})"
     found = cells.ask(f"list(DISTINCT {unit})", f"{cells.value} IS NOT NULL")
     units = sorted(filter(None, found))
     if len(units) > 1:

@@ -16,6 +16,7 @@ from python_calamine import (
 )
 
 from plans.language.wording import megabytes
+from plans.tables.cell_formats import Marks, as_shown, marks_by_sheet
 from plans.tables.grids import Grid, Row, Source, cell_text, unreadable
 from plans.tables.layout import find_grid
 from plans.tables.schema import Notes
@@ -34,8 +35,7 @@ _PROTECTED = "It is protected by a password. Save a copy without one."
 def read_workbook(source: Source) -> Iterator[Grid]:
     path, label, notes = source.path, source.label, source.notes
     try:
-        if zipfile.is_zipfile(path):
-            _look_inside(path, notes, source.max_bytes)
+        marks = _look_inside(path, notes, source.max_bytes) if zipfile.is_zipfile(path) else {}
         with path.open("rb") as file:
             sheets = _sheets_with_content(CalamineWorkbook.from_filelike(file), notes)
     except PasswordError:
@@ -49,7 +49,7 @@ def read_workbook(source: Source) -> Iterator[Grid]:
         own_notes = notes.about(f"Sheet {sheet.name}") if several else notes
         grid = find_grid(
             f"{label} {sheet.name}" if several else label,
-            _rows(sheet, own_notes),
+            _rows(sheet, marks.get(sheet.name, {}), own_notes),
             own_notes,
             source.overrides.header_line,
         )
@@ -57,7 +57,7 @@ def read_workbook(source: Source) -> Iterator[Grid]:
         yield grid
 
 
-def _look_inside(path: Path, notes: Notes, max_bytes: int) -> None:
+def _look_inside(path: Path, notes: Notes, max_bytes: int) -> dict[str, Marks]:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         if sum(member.file_size for member in members) > max_bytes:
@@ -72,8 +72,9 @@ def _look_inside(path: Path, notes: Notes, max_bytes: int) -> None:
                 "It is an archive or a document, not a workbook. Upload the data itself."
             )
         found = {warning for member in cells for warning in _gaps_in(archive, member)}
-    for warning in sorted(found):
-        notes.warn(f"{warning} They were read as empty.")
+        for warning in sorted(found):
+            notes.warn(f"{warning} They were read as empty.")
+        return marks_by_sheet(archive)
 
 
 def _gaps_in(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[str]:
@@ -105,7 +106,7 @@ def _sheets_with_content(workbook: CalamineWorkbook, notes: Notes) -> list[Calam
     return tables
 
 
-def _rows(sheet: CalamineSheet, notes: Notes) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, marks: Marks, notes: Notes) -> Iterator[Row]:
     top, left = sheet.start or (0, 0)
     rows = sheet.to_python()
     # A label merged down several rows belongs to each. A merged figure must count only once.
@@ -118,4 +119,8 @@ def _rows(sheet: CalamineSheet, notes: Notes) -> Iterator[Row]:
                 for row in rows[first - top : last - top + 1]:
                     row[column - left] = label
     for line, row in enumerate(rows, start=top + 1):
-        yield line, [cell_text(value) for value in row]
+        cells = [cell_text(value) for value in row]
+        for column, mark in marks.get(line, {}).items():
+            if 0 <= column - left < len(cells):
+                cells[column - left] = as_shown(cells[column - left], mark)
+        yield line, cells

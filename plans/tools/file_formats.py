@@ -12,6 +12,7 @@ from plans.errors import Fault
 from plans.language.expressions import ExpressionError
 from plans.language.functions import table
 from plans.language.values import BadJson, Json, JsonObject, dumps, is_number, loads, to_text
+from plans.language.wording import suggestion
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"-[$€£]?[\d.,]*%?")
@@ -64,6 +65,11 @@ def _csv_cell(value: Json) -> str:
 def _workbook(sheets: dict[str, list[JsonObject]], formats: dict[str, str]) -> bytes:
     import xlsxwriter
 
+    columns = {name for rows in sheets.values() for row in rows for name in row}
+    # An empty sheet has no columns to tell by.
+    for name in formats.keys() - columns if all(sheets.values()) else ():
+        hint = suggestion(name, sorted(columns))
+        raise Fault("bad_arguments", f"`formats` names `{name}`, which is no column. {hint}")
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
         for name, rows in sheets.items():

@@ -241,3 +241,16 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(read, name):
     make, cause = REFUSED[name]
     with pytest.raises(Fault, match=cause):
         read(make(), name, max_bytes=2**20)
+
+
+def test_what_only_a_number_format_shows_is_read(read):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for line, row in enumerate([["id", "amount"], [42, 1.5], [7, -2.25]], start=2):
+        for column, value in enumerate(row, start=27):
+            sheet.cell(line, column, value)
+    sheet["AA3"].number_format = sheet["AA4"].number_format = "00000"
+    sheet["AB3"].number_format, sheet["AB4"].number_format = '"$"#,##0.00', "#,##0.00\\ [$€-407]"
+    found = read(saved(book), "a.xlsx")
+    assert found["rows"] == [("00042", Decimal("1.5")), ("00007", Decimal("-2.25"))]
+    assert found["warnings"] == ["Column amount mixes $ and €: its sum would mean nothing."]

@@ -109,3 +109,9 @@ def test_an_agent_can_attach_what_it_has_just_made(api, models, smtp):
         run_plan(api, agent("a", tools=["write_file", "send_email"]), document={"answer": "Done."}),
     )
     assert [part.get_content() for part in smtp.messages[0].iter_attachments()] == ["Made"]
+
+
+def test_a_format_for_no_column_is_an_error(api):
+    arguments = {"name": "a.xlsx", "rows": [{"amount": 1}], "formats": {"amout": "0.00"}}
+    error = run_plan(api, tool("a", "write_file", arguments)).step("a")["error"]
+    assert "Did you mean `amount`?" in error["message"]
