@@ -50,6 +50,7 @@ PLANROOM_CONTEXT_TOKENS = env.whole("PLANROOM_CONTEXT_TOKENS", 0) or None
 PLANROOM_TEMPERATURE = env.between("PLANROOM_TEMPERATURE", 0, 2)
 PLANROOM_TOOLS = env.text("PLANROOM_TOOLS").replace(",", " ").split()
 PLANROOM_MCP_CONFIG = env.text("PLANROOM_MCP_CONFIG")
+PLANROOM_FETCH_ALLOWED_HOSTS = env.text("PLANROOM_FETCH_ALLOWED_HOSTS").replace(",", " ").split()
 
 # Time
 
@@ -62,6 +63,8 @@ PLANROOM_SQL_SECONDS = env.seconds("PLANROOM_SQL_SECONDS", 30)
 PLANROOM_PYTHON_SECONDS = env.seconds("PLANROOM_PYTHON_SECONDS", 10)
 PLANROOM_FILE_SECONDS = env.seconds("PLANROOM_FILE_SECONDS", 300)
 PLANROOM_TOOL_SECONDS = env.seconds("PLANROOM_TOOL_SECONDS", 60)
+PLANROOM_HTTP_SECONDS = env.seconds("PLANROOM_HTTP_SECONDS", 30)
+PLANROOM_MCP_START_SECONDS = env.seconds("PLANROOM_MCP_START_SECONDS", 60)
 PLANROOM_EMAIL_SECONDS = env.seconds("PLANROOM_EMAIL_SECONDS", 60)
 
 # Limits
@@ -75,6 +78,7 @@ PLANROOM_MAX_REPLY_TOKENS = env.whole("PLANROOM_MAX_REPLY_TOKENS", 8192)
 PLANROOM_MAX_PARALLEL_STEPS = env.whole("PLANROOM_MAX_PARALLEL_STEPS", 8)
 PLANROOM_MAX_UPLOAD_BYTES = env.whole("PLANROOM_MAX_UPLOAD_BYTES", 100 * MEGABYTE)
 PLANROOM_MAX_EXPANDED_BYTES = env.whole("PLANROOM_MAX_EXPANDED_BYTES", 1024 * MEGABYTE)
+PLANROOM_MAX_DOWNLOAD_BYTES = env.whole("PLANROOM_MAX_DOWNLOAD_BYTES", 20 * MEGABYTE)
 PLANROOM_MAX_OUTPUT_BYTES = env.whole("PLANROOM_MAX_OUTPUT_BYTES", 5 * MEGABYTE)
 PLANROOM_MAX_BODY_BYTES = env.whole("PLANROOM_MAX_BODY_BYTES", 6 * MEGABYTE)
 PLANROOM_MAX_DEPTH = env.whole("PLANROOM_MAX_DEPTH", 32)
@@ -176,7 +180,12 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"level": "ERROR", "handlers": []}},
+    "loggers": {
+        "django": {"level": "ERROR", "handlers": []},
+        # These quote what an MCP server sent, which may hold its secrets.
+        "mcp": {"level": "CRITICAL"},
+        "client": {"level": "CRITICAL"},
+    },
 }
 
 django_stubs_ext.monkeypatch()

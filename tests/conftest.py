@@ -13,6 +13,9 @@ from tests.support.live_server import LiveServer
 from tests.support.mail_server import MailServer
 from tests.support.model_server import ModelServer
 from tests.support.plans import SALES
+from tests.support.postgres import Postgres
+from tests.support.services import Admin
+from tests.support.web_server import WebServer
 
 hypothesis_settings.register_profile(
     "seeded",
@@ -63,6 +66,23 @@ def smtp(settings):
     with closing(MailServer()) as server:
         settings.EMAIL_URL = server.url
         yield server
+
+
+@pytest.fixture
+def site():
+    with closing(WebServer()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture
+def admin(db):
+    return Admin()
 
 
 @pytest.fixture

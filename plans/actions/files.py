@@ -21,9 +21,9 @@ from plans.language.wording import megabytes
 from plans.models import Run, Upload, User
 from plans.tables.overrides import Overrides
 from plans.tables.schema import Table, quote_name
+from plans.tools import sql_query
 from plans.tools.base import Workspace
 from plans.tools.sandbox import children
-from plans.tools.sql_query import SQL_QUERY
 
 _PREVIEW_ROWS = 10
 _PREVIEW_CHARACTERS = 3000
@@ -67,7 +67,7 @@ def preview(upload: Upload) -> Iterator[tuple[Table, JsonObject]]:
     for each in workspace.tables:
         query = f"SELECT * FROM {quote_name(each.name)} LIMIT {_PREVIEW_ROWS}"
         try:
-            yield each.table, SQL_QUERY.run({"query": query}, workspace)
+            yield each.table, sql_query.run({}, {"query": query}, workspace)
         except Fault as fault:
             yield each.table, {"text": f"No preview: {fault.message}"}
 

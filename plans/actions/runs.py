@@ -8,6 +8,7 @@ from plans.actions.lookup import find_run, find_upload
 from plans.actions.text import checked_text
 from plans.engine import lifecycle, review, steering
 from plans.engine.endpoints import has_model
+from plans.engine.toolbox import available_tools, default_tools, known_tools
 from plans.engine.transitions import Actor
 from plans.errors import Conflict, Invalid, NotFound
 from plans.language.document import read_document
@@ -15,7 +16,6 @@ from plans.language.validation import input_objections
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
 from plans.models import Goal, Run, Upload
-from plans.tools.registry import available_tools, default_tools, known_tools
 
 
 def start_run(

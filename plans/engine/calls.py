@@ -10,7 +10,7 @@ from functools import partial
 
 from django.conf import settings
 
-from plans.engine import gates, holds, push, writes
+from plans.engine import gates, holds, push, services, writes
 from plans.engine.endpoints import require_endpoint
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
@@ -91,19 +91,24 @@ def call_tool(
     lease: Lease, step: Step, tool: Tool, arguments: JsonObject, workspace: Workspace, slot: int
 ) -> Call:
     """The settled call, which may have failed. Raises what a retry or a person has to settle."""
+    assert lease.job.step_run
     approval = gates.approval_of(lease.job, slot)
+    asks = not approval and gates.asks_first(step, tool.spec, lease.job.step_run.plan, arguments)
     if approval:
         arguments = approval.answer.get("arguments", approval.shown["arguments"])
-    elif lease.job.step_run and gates.asks_first(step, tool.spec, lease.job.step_run.plan):
+    elif asks:
         arguments = gates.as_last_edited(lease.job, tool, arguments)
     call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
-    if tool.spec.tool_class == ToolClass.WRITE:
+    if tool.spec.class_of(arguments) == ToolClass.WRITE:
         call.is_write, call.fingerprint = True, gates.fingerprint(tool, arguments)
-    _begin(lease, call, lambda change: gates.stops(change, call, step, tool, approval))
+    _begin(lease, call, lambda change: gates.stops(change, call, approval, asks))
     try:
         call.response = _run(tool, call, workspace)
     except Fault as fault:
         _finish(lease, call, fault)
+        if fault.code == "tool_changed" and tool.server:
+            # So that the replan is made against what the server offers now.
+            services.check(tool.server)
         if not call.is_settled:
             raise
     else:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from plans.engine import steps
 from plans.engine.endpoints import has_model
+from plans.engine.toolbox import available_tools
 from plans.language.continuity import lock_problems
 from plans.language.document import read_document
 from plans.language.graph import ancestors
@@ -21,7 +22,6 @@ from plans.roles.briefing import Outcome, Situation
 from plans.roles.drafting import Drafting
 from plans.tables.schema import AttachedTable, Table, distinct_names
 from plans.tools.base import Tool, Workspace
-from plans.tools.registry import available_tools
 
 _LOCKS: dict[str, str] = {
     StepRun.Status.SUCCEEDED: "has already succeeded",
@@ -154,7 +154,7 @@ class RunContext:
         return locked | {each.shown["step"]: "has a write in doubt" for each in in_doubt}
 
     def pins(self) -> JsonObject:
-        return {name: tool.pin for name, tool in self.tools.items()}
+        return {name: pin for tool in self.tools.values() for name, pin in tool.pins().items()}
 
     def outcomes(self) -> list[Outcome]:
         assert self.run.plan

@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from plans.engine import holds
 from plans.engine.decisions import open_decision
+from plans.engine.toolbox import known_tools
 from plans.engine.transitions import Transition
 from plans.language.document import Step
 from plans.language.graph import ancestors
@@ -14,22 +15,29 @@ from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, is_number, to_text
 from plans.models import Call, Decision, Job, Plan, StepRun
 from plans.tools.base import Tool
-from plans.tools.registry import known_tools
 
 
-def asks_first(step: Step, tool: ToolSpec, plan: Plan) -> bool:
-    """Approving a plan approves only those writes whose every argument could be read in it."""
+def asks_first(step: Step, tool: ToolSpec, plan: Plan, arguments: JsonObject | None = None) -> bool:
+    """Approving a plan approves only those writes whose every argument could be read in it.
+
+    With `arguments` this is about one call, and without, about any that the step can make.
+    """
     if step.confirm is not None:
         return step.confirm
-    in_the_plan = step.kind == "tool" and is_literal(tool.templated(step.arguments))
-    if in_the_plan and (files := tool.files_named(step.arguments)):
-        # Which file has that name is known in advance only if no step can make one.
-        makers = {name for name, each in known_tools().items() if each.spec.makes_file}
-        uploaded = {upload.name for upload in plan.run.uploads()}
-        before = ancestors(plan.graph, step.id)
-        can_make = any(makers & set(s.tool_names) for s in plan.parsed.steps if s.id in before)
-        in_the_plan = files <= uploaded and not can_make
-    return tool.tool_class == ToolClass.WRITE and not in_the_plan
+    tool_class = tool.class_in(step) if arguments is None else tool.class_of(arguments)
+    return tool_class == ToolClass.WRITE and not _stands_in_the_plan(step, tool, plan)
+
+
+def _stands_in_the_plan(step: Step, tool: ToolSpec, plan: Plan) -> bool:
+    if step.kind != "tool" or not is_literal(tool.templated(step.arguments)):
+        return False
+    if not (files := tool.files_named(step.arguments)):
+        return True
+    # Which file has that name is known in advance only if no step can make one.
+    makers = {name for name, each in known_tools().items() if each.spec.makes_file}
+    before = ancestors(plan.graph, step.id)
+    can_make = any(makers & set(s.tool_names) for s in plan.parsed.steps if s.id in before)
+    return files <= {upload.name for upload in plan.run.uploads()} and not can_make
 
 
 def approval_of(job: Job, slot: int) -> Decision | None:
@@ -53,16 +61,11 @@ def fingerprint(tool: Tool, arguments: JsonObject) -> str:
     return hashlib.sha256(dumps(essence, sort_keys=True).encode()).hexdigest()
 
 
-def stops(
-    change: Transition, call: Call, step: Step, tool: Tool, approval: Decision | None
-) -> bool:
+def stops(change: Transition, call: Call, approval: Decision | None, asks: bool) -> bool:
     """Open a decision and park the job, unless a person has approved this very call."""
     earlier = _earlier_writes(call) if call.is_write else []
     seen = {each["call"] for each in approval.shown["earlier"]} if approval else set()
-    assert call.step_run
-    if all(each.pk in seen for each in earlier) and (
-        approval or not asks_first(step, tool.spec, call.step_run.plan)
-    ):
+    if all(each.pk in seen for each in earlier) and not asks:
         return False
     _wait_for(
         change,

@@ -1,12 +1,13 @@
 """Having the planner write a plan, or rewrite one as a person asks before approval."""
 
-from plans.engine import calls, holds, lifecycle, revisions
+from plans.engine import calls, holds, lifecycle, revisions, services
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.models import Job, Plan, Run
 from plans.roles.planner import Planner
+from plans.tools.services import Kind
 
 SOURCE = Plan.Source.PLANNER
 
@@ -19,6 +20,7 @@ def start(change: Transition, comment: str) -> None:
 
 
 def work(lease: Lease) -> None:
+    services.refresh_catalogues((Kind.POSTGRES, Kind.MCP), stale_only=True)
     run = lease.job.run
     context = RunContext(run)
     payloads = run.jobs.filter(kind=Job.Kind.PLAN).order_by("pk").values_list("payload", flat=True)

@@ -1,6 +1,6 @@
 """Having the replanner propose what to do."""
 
-from plans.engine import calls, replans, revisions
+from plans.engine import calls, replans, revisions, services
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.engine.transitions import Transition
@@ -8,12 +8,14 @@ from plans.errors import Fault
 from plans.language.values import JsonObject
 from plans.models import Decision, Job, Plan, Run
 from plans.roles.replanner import Proposal, Replanner
+from plans.tools.services import Kind
 
 SOURCE = Plan.Source.REPLANNER
 _MOST_TURNED_DOWN = 3
 
 
 def work(lease: Lease) -> None:
+    services.refresh_catalogues((Kind.POSTGRES, Kind.MCP), stale_only=True)
     context = RunContext(lease.job.run)
     proposal: Proposal = calls.play(lease, "replanner", _replanner(context))
     draft = proposal.document and revisions.prepare(context, proposal.document, SOURCE)

@@ -7,14 +7,14 @@ from django.conf import settings
 from plans.engine import decisions, holds
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
+from plans.engine.toolbox import known_specs
 from plans.engine.transitions import Transition
 from plans.language.diff import Diff, compare
 from plans.language.document import Document
-from plans.language.toolspec import ToolClass
+from plans.language.toolspec import ToolClass, classes_in
 from plans.language.values import Json, JsonObject
 from plans.language.wording import count
 from plans.models import Decision, Job, Replan
-from plans.tools.registry import known_tools
 
 
 def add_trigger(
@@ -91,11 +91,11 @@ def ask(change: Transition) -> None:
 def novelties(old: Document, new: Document, diff: Diff) -> JsonObject:
     """What a reviewer must not miss: tools not approved before, and new or altered writes."""
     before = {name for step in old.steps for name in step.tool_names}
-    writing = {n for n, tool in known_tools().items() if tool.spec.tool_class == ToolClass.WRITE}
+    specs = known_specs()
     touched = [step for step in new.steps if step.id in diff.ids("added", "changed")]
     return {
         "new_tools": sorted({name for step in touched for name in step.tool_names} - before),
-        "new_writes": [step.id for step in touched if writing & set(step.tool_names)],
+        "new_writes": [step.id for step in touched if ToolClass.WRITE in classes_in(step, specs)],
     }
 
 

@@ -140,13 +140,20 @@ class _Attempt:
             raise Fault("tool_not_allowed", message)
         if name not in self.context.tools:
             raise Fault("tool_unavailable", f"The tool {name} is no longer set up.")
-        if self.context.tools[name].pin != self.job.run.pins.get(name):
-            message = (
-                f"The arguments or the class of {name} have changed since the plan was approved."
-            )
-            raise Fault("tool_changed", message)
+        self._require_pinned(self.context.tools[name], {})
         return self.context.tools[name]
+
+    def _require_pinned(self, tool: Tool, arguments: JsonObject) -> None:
+        for name, pin in tool.pins(arguments).items():
+            if pin != self.job.run.pins.get(name):
+                what = (
+                    f"The arguments, class or server of {name} have"
+                    if name == tool.name
+                    else f"Where {name} leads has"
+                )
+                raise Fault("tool_changed", f"{what} changed since the plan was approved.")
 
     def _require_valid(self, tool: Tool, arguments: JsonObject) -> None:
         if objections := tool.object_to(arguments, self.workspace_for(tool)):
             raise Fault("bad_arguments", " ".join(message for _, message in objections))
+        self._require_pinned(tool, arguments)

@@ -4,11 +4,11 @@ from plans.engine import decisions, holds, steps
 from plans.engine.context import RunContext
 from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
+from plans.engine.toolbox import known_tools
 from plans.engine.transitions import Actor, Transition
 from plans.errors import Conflict, Fault, Invalid
 from plans.language.values import JsonObject
 from plans.models import Call, Decision, Job, StepRun
-from plans.tools.registry import known_tools
 
 
 def approve(decision: Decision, actor: Actor, arguments: JsonObject | None) -> None:
@@ -104,3 +104,5 @@ def _check_edit(decision: Decision, arguments: JsonObject) -> None:
     assert step_run
     if objections := tool.object_to(arguments, context.workspace_for(step_run, tool)):
         raise Invalid(" ".join(message for _, message in objections))
+    if not tool.pins(arguments).items() <= decision.run.pins.items():
+        raise Conflict("That connection or tool has changed since the plan was approved.")

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from plans.language.document import Document, Step
 from plans.language.expressions import ExpressionError
-from plans.language.graph import Graph, templates_of
+from plans.language.graph import Graph, ancestors, data_graph, templates_of
 from plans.language.problems import Problem
 from plans.language.templates import expressions_in
-from plans.language.toolspec import ToolClass, ToolSpec
+from plans.language.toolspec import ToolClass, ToolSpec, classes_in
 from plans.language.values import JsonObject
 
 _SHORTEST_CLEAR_INSTRUCTION = 12
@@ -21,7 +21,7 @@ def advise(
 ) -> Iterator[Problem]:
     awaited = {needed for needs in graph.values() for needed in needs}
     used = awaited | _used_by_answer(document)
-    writes = {step.id for step in document.steps if _writes(step, tools)}
+    writes = {step.id for step in document.steps if ToolClass.WRITE in classes_in(step, tools)}
     no_email = constants.get("me", {}).get("email") == ""
     for position, step in enumerate(document.steps):
         found: list[tuple[str | None, str]] = []
@@ -35,12 +35,33 @@ def advise(
         for name, text in templates_of(step, tools.get(step.tool)) if no_email else ():
             if _MY_EMAIL.search(text):
                 found.append((name, "Your profile has no email address. Add one before approving."))
+        if exposure := _exposure(step, document, tools):
+            found.append((None, exposure))
         for field, message in found:
             yield Problem(message, field, step.id or None, position, "warning")
 
 
-def _writes(step: Step, tools: Mapping[str, ToolSpec]) -> bool:
-    return any(tools[name].tool_class == ToolClass.WRITE for name in tools.keys() & step.tool_names)
+def _exposure(step: Step, document: Document, tools: Mapping[str, ToolSpec]) -> str:
+    """A write shows its final text before it goes. A search or a fetch shows nobody."""
+    reaching = {
+        name
+        for name in step.tool_names
+        if name in tools and tools[name].class_in(step) == ToolClass.NETWORK
+    }
+    if not reaching or step.confirm:
+        return ""
+    upstream = {step.id, *ancestors(data_graph(document, tools), step.id)}
+    for source in document.steps:
+        # What goes back to the system that it came from is not exposed.
+        others = [tools[name] for name in source.tool_names if name in tools and {name} != reaching]
+        if source.id in upstream and any(tool.reads_private for tool in others):
+            origin = "that this step reads" if source is step else f"from “{source.label}”"
+            ways = ", ".join(sorted(reaching))
+            return (
+                f"Private data {origin} can reach the network through {ways}."
+                " To see each call before it is made, have the step always ask first."
+            )
+    return ""
 
 
 def _used_by_answer(document: Document) -> set[str]:

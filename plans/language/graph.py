@@ -27,6 +27,12 @@ def dependency_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph
     return graph
 
 
+def data_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph:
+    """Whose results each step can see. A tool step only waits for those in its `needs`."""
+    steps = [s.model_copy(update={"needs": []}) if s.kind == "tool" else s for s in document.steps]
+    return dependency_graph(document.model_copy(update={"steps": steps}), tools)
+
+
 def file_makers(document: Document, tools: Mapping[str, ToolSpec]) -> dict[str, str]:
     """Each file name that a step gives to what it makes, with the first such step's id."""
     makers: dict[str, str] = {}

@@ -7,7 +7,9 @@ from enum import StrEnum
 
 from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.validators import validator_for
+from referencing import Registry
 
+from plans.language.document import Step
 from plans.language.evaluator import Budget
 from plans.language.shapes import Shape
 from plans.language.templates import is_literal, render, strings_in
@@ -56,13 +58,28 @@ class ToolSpec:
     # The argument that names the file which this tool makes, if it makes one.
     makes_file: str = ""
     inspect: Inspector | None = None
+    # Never templated either, so that a reviewer knows where a call goes and what it does.
+    literal_arguments: frozenset[str] = frozenset()
+    # For a tool some of whose calls are milder than `tool_class`: the class of one call.
+    classify: Callable[[JsonObject], ToolClass] | None = None
+    # Its results come from the team's own files or systems.
+    reads_private: bool = False
+    # What a model must know beside the schema, such as a database's tables.
+    guide: str = ""
 
     @property
     def properties(self) -> JsonObject:
         return self.schema.get("properties", {})
 
+    def class_of(self, arguments: JsonObject) -> ToolClass:
+        return self.classify(arguments) if self.classify else self.tool_class
+
+    def class_in(self, step: Step) -> ToolClass:
+        """The most that the step can do with this tool. An agent chooses its own arguments."""
+        return self.class_of(step.arguments) if step.kind == "tool" else self.tool_class
+
     def templated(self, arguments: JsonObject) -> JsonObject:
-        fixed = self.code_arguments | self.step_arguments
+        fixed = self.code_arguments | self.step_arguments | self.literal_arguments
         return {name: value for name, value in arguments.items() if name not in fixed}
 
     def steps_named(self, arguments: JsonObject) -> Iterator[tuple[str, str]]:
@@ -86,7 +103,11 @@ class ToolSpec:
     def schema_objections(
         self, arguments: JsonObject, *, templates_allowed: bool = False
     ) -> list[tuple[str, str]]:
-        validator = validator_for(self.schema, default=Draft202012Validator)(self.schema)
+        validator = validator_for(self.schema, default=Draft202012Validator)(
+            # With no registry, a `$ref` in a server's schema would be fetched from the network.
+            self.schema,
+            registry=Registry(),
+        )
         objections: dict[tuple[str, str], None] = {}
         for error in validator.iter_errors(arguments):
             is_template = isinstance(error.instance, str) and not is_literal(error.instance)
@@ -105,6 +126,9 @@ class ToolSpec:
             for name in sorted(set(given) - set(self.properties)):
                 hint = suggestion(name, self.properties)
                 yield name, f"{self.name} takes no argument `{shorten(name)}`. {hint}"
+        elif error.validator == "enum" and path and isinstance(given, str):
+            hint = suggestion(given, map(to_text, wanted))
+            yield path[0], f"`{'.'.join(path)}` cannot be “{shorten(given)}”. {hint}"
         elif error.validator == "type" and path:
             names = " or ".join([wanted] if isinstance(wanted, str) else wanted)
             names = names.replace("string", "text").replace("array", "list")
@@ -112,3 +136,7 @@ class ToolSpec:
         else:
             message = shorten(re.sub(r"Decimal\('(.*?)'\)", r"\1", error.message), 200)
             yield (path[0], f"`{'.'.join(path)}`: {message}.") if path else ("", f"{message}.")
+
+
+def classes_in(step: Step, tools: Mapping[str, ToolSpec]) -> set[ToolClass]:
+    return {tools[name].class_in(step) for name in step.tool_names if name in tools}

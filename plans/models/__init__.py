@@ -7,6 +7,7 @@ from plans.models.jobs import Job
 from plans.models.providers import Provider, RoleModel
 from plans.models.replans import Replan
 from plans.models.runs import Goal, Plan, Run, StepRun
+from plans.models.services import StoredService
 from plans.models.trace import Call, Event
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "RoleModel",
     "Run",
     "StepRun",
+    "StoredService",
     "Upload",
     "User",
 ]

@@ -57,8 +57,12 @@ def describe_tools(tools: Iterable[ToolSpec]) -> str:
     return "Tools:\n" + ("\n".join(lines) or "None. Use agent steps only.")
 
 
+def describe_guides(tools: Iterable[ToolSpec]) -> str:
+    return "\n\n".join(tool.guide for tool in tools if tool.guide)
+
+
 def describe_tables(tables: Sequence[AttachedTable]) -> str:
-    lines = ["Tables:" if tables else "There are no tables."]
+    lines = ["Tables:" if tables else "There are no tables from files."]
     for each in tables:
         lines.append(f"{sql_name(each.name)} ({each.table.row_count} rows)")
         lines += [f"  {sql_name(c.name)} {c.type}{_values(c)}" for c in each.table.columns]
@@ -125,6 +129,7 @@ def _signature(schema: JsonObject) -> str:
             "format",
             "items",
             "minItems",
+            "minLength",
             "additionalProperties",
         }
         shown = (kind[0] if isinstance(kind, list) else kind) if simple else None

@@ -7,7 +7,13 @@ from typing import TypeVar
 from plans.language.problems import Problem, errors
 from plans.language.values import BadJson, Json, JsonObject
 from plans.llm.types import Message, Reply, Request
-from plans.roles.briefing import Situation, describe_moment, describe_tables, describe_tools
+from plans.roles.briefing import (
+    Situation,
+    describe_guides,
+    describe_moment,
+    describe_tables,
+    describe_tools,
+)
 from plans.roles.lenient import find_json, read_plan
 from plans.roles.moves import AskModel, Finish, History, opening, prompt
 
@@ -31,6 +37,7 @@ class Drafting:
         return opening(
             f"{rules}\n\n{describe_tools(situation.tools.values())}\n\n{more_rules}".strip(),
             describe_tables(situation.tables),
+            describe_guides(situation.tools.values()),
             f"Files: {', '.join(situation.file_names)}" if situation.file_names else "",
             describe_moment(situation),
             f"Goal: {situation.goal}",

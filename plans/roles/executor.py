@@ -11,7 +11,7 @@ from plans.language.toolspec import ToolSpec
 from plans.language.values import BadJson, Json, JsonObject, dumps, has_type, loads, to_text
 from plans.language.wording import count, suggestion
 from plans.llm.types import Message, Reply, Request, ToolCall, ToolOffer
-from plans.roles.briefing import describe_tables, excerpt, without_titles
+from plans.roles.briefing import describe_guides, describe_tables, excerpt, without_titles
 from plans.roles.lenient import find_json
 from plans.roles.moves import AskModel, Finish, History, Move, ToolAnswer, UseTool, opening, prompt
 from plans.tables.schema import AttachedTable
@@ -84,6 +84,7 @@ class Executor:
             prompt("executor"),
             f"The overall goal, for context only: {self.goal}",
             describe_tables(self.tables) if "sql_query" in self.tools else "",
+            describe_guides(self.tools.values()),
             "Results of earlier steps:\n" + "\n".join(results) if results else "",
             f"Your step: {step.title}\n{render_text(step.instruction, self.names, show)}",
             # Offered functions, a small model uses one for everything, or else for nothing.

@@ -5,7 +5,7 @@ from typing import get_args
 
 from plans.language.document import ValueType
 from plans.language.toolspec import ToolSpec
-from plans.language.values import JsonObject
+from plans.language.values import JsonObject, dumps
 from plans.roles.briefing import without_titles
 
 _TEXT = {"type": "string"}
@@ -33,7 +33,10 @@ def verdict_schema(verdicts: Iterable[str], tools: Collection[ToolSpec]) -> Json
 
 
 def _tool_step(tool: ToolSpec) -> JsonObject:
-    arguments = without_titles(tool.schema)
+    # A `$ref` is relative to the tool's own schema, and would point nowhere inside ours.
+    arguments: JsonObject = (
+        {"type": "object"} if '"$ref"' in dumps(tool.schema) else without_titles(tool.schema)
+    )
     for name, spec in arguments.get("properties", {}).items():
         # Rows or a number may come from an earlier step, which takes a reference in a string.
         if spec.get("type") in ("array", "integer", "number", "boolean"):

@@ -1,22 +1,26 @@
 """The child's side of `ChildPool`: one JSON request a line in, one JSON reply a line out."""
 
 import os
+import pkgutil
 import queue
 import sys
 import threading
-from collections.abc import Callable
 
 import duckdb
 
 from plans.errors import Fault
-from plans.language.values import Json, JsonObject, dumps, loads_stored
+from plans.language.values import JsonObject, dumps, loads_stored
 from plans.language.wording import megabytes
-from plans.tables import loading, query
 
-OPERATIONS: dict[str, Callable[..., Json]] = {
-    "load": loading.load,
-    "describe": query.describe,
-    "select": query.select,
+# Each is imported at its first use, so that a query does not wait for the others' libraries.
+OPERATIONS = {
+    "load": "loading:load",
+    "describe": "query:describe",
+    "select": "query:select",
+    "page": "pages:read_page",
+    "postgres_survey": "postgres:survey",
+    "postgres_describe": "postgres:describe",
+    "postgres_select": "postgres:select",
 }
 
 
@@ -42,7 +46,7 @@ def _read_until_orphaned(requests: queue.SimpleQueue[bytes]) -> None:
 
 def _answer(request: JsonObject, memory_bytes: int) -> JsonObject:
     try:
-        operation = OPERATIONS[request["operation"]]
+        operation = pkgutil.resolve_name(f"plans.tables.{OPERATIONS[request['operation']]}")
         return {"result": operation(memory_bytes=memory_bytes // 2, **request["arguments"])}
     except Fault as fault:
         return {"fault": fault.as_json()}

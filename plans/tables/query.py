@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import duckdb
 
 from plans.errors import Fault
-from plans.language.values import JsonObject, dumps, from_python, size_in_bytes
-from plans.language.wording import megabytes, shorten, suggestion
-from plans.tables.schema import distinct_names, quote_name, quote_text
+from plans.language.values import JsonObject, dumps
+from plans.language.wording import shorten, suggestion
+from plans.tables.results import NOT_ONE_SELECT, heading_of, missing_parameter, read_rows
+from plans.tables.schema import quote_name, quote_text
 
-_BATCH_ROWS = 1000
 _NO_EXTENSIONS = dict.fromkeys(
     ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"),
     False,
@@ -30,7 +30,7 @@ def describe(query: str, params: JsonObject, sources: JsonObject, memory_bytes: 
     with _session(sources, memory_bytes) as connection:
         statement, values = _one_select(connection, query, params)
         described = connection.execute(f"DESCRIBE {statement}", values).fetchall()
-    return _heading([(row[0], row[1]) for row in described])
+    return heading_of([(row[0], row[1]) for row in described])
 
 
 def select(
@@ -39,35 +39,16 @@ def select(
     with _session(sources, memory_bytes) as connection:
         statement, values = _one_select(connection, query, params)
         cursor = connection.execute(statement, values)
-        heading = _heading([(column[0], str(column[1])) for column in cursor.description])
+        heading = heading_of([(column[0], str(column[1])) for column in cursor.description])
         if any(map(_is_lossy, heading["types"])):
             casts = (f"#{n}{'::VARCHAR' * _is_lossy(t)}" for n, t in enumerate(heading["types"], 1))
             cursor = connection.execute(f"SELECT {', '.join(casts)} FROM ({statement}\n)", values)
-        rows: list[JsonObject] = []
-        size = 0
-        while batch := cursor.fetchmany(_BATCH_ROWS):
-            more = [dict(zip(heading["columns"], from_python(row), strict=True)) for row in batch]
-            size += size_in_bytes(more)
-            if size > max_bytes:
-                raise Fault(
-                    "output_too_large",
-                    f"The result is over the limit of {megabytes(max_bytes)}."
-                    " Select fewer columns, aggregate, or add a LIMIT.",
-                )
-            rows += more
-    return {**heading, "rows": rows}
+        return {**heading, "rows": read_rows(cursor.fetchmany, heading["columns"], max_bytes)}
 
 
 def _is_lossy(kind: str) -> bool:
     """Python has no months, and would call each one 30 days. DuckDB's own words are exact."""
     return kind == "INTERVAL"
-
-
-def _heading(columns: list[tuple[str, str]]) -> JsonObject:
-    return {
-        "columns": distinct_names(name for name, _ in columns),
-        "types": [kind for _, kind in columns],
-    }
 
 
 @contextmanager
@@ -138,13 +119,12 @@ def _one_select(
     statements = connection.extract_statements(query)
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
         pivot = " A PIVOT must list its values with IN (…)." if "pivot" in query.lower() else ""
-        raise Fault("sql_error", f"The query must be exactly one SELECT statement.{pivot}")
+        raise Fault("sql_error", NOT_ONE_SELECT + pivot)
     given = {name.removeprefix("$").lower(): value for name, value in params.items()}
     values = {}
     for name in sorted(statements[0].named_parameters):
         if name.lower() not in given:
-            advice = "Name it, as in $since." if name.isdigit() else "Add it to `params`."
-            raise Fault("sql_error", f"The query's parameter ${name} has no value. {advice}")
+            raise missing_parameter(name)
         values[name] = given[name.lower()]
     return _without_semicolon(statements[0].query), values
 

@@ -1,6 +1,5 @@
 """The contract that every tool meets."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,8 +8,9 @@ from pathlib import Path
 
 from plans.language.shapes import Shape
 from plans.language.toolspec import Inspection, ToolSpec
-from plans.language.values import JsonObject, dumps
+from plans.language.values import JsonObject
 from plans.tables.schema import AttachedTable
+from plans.tools.services import Service, digest_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Tool:
     inspect: Callable[[Workspace, JsonObject, Mapping[str, Shape]], Inspection] | None = None
     # Cheap checks of final arguments, made before a person is asked to approve them.
     objections: Callable[[JsonObject, Workspace], list[tuple[str, str]]] = lambda *_: []
-    is_set_up: Callable[[], bool] = lambda: True
+    is_set_up: bool = True
     # The planner is not told of a tool that has nothing to work on.
     is_useful: Callable[[Workspace], bool] = lambda workspace: True
     # False if only a run that names it may use it.
@@ -52,16 +52,28 @@ class Tool:
     caveat: Callable[[JsonObject], str] = lambda result: ""
     # For a write: what is known of its result when a person says that it went through.
     implied_result: Callable[[JsonObject], JsonObject] = lambda arguments: {}
+    # What its `connection` argument can name.
+    connections: Mapping[str, Service] = field(default_factory=dict)
+    # The MCP server that offers it, if one does.
+    server: Service | None = None
 
     @property
     def name(self) -> str:
         return self.spec.name
 
-    @property
-    def pin(self) -> str:
-        """Changes if an approval given for this tool should no longer count."""
-        essentials = dumps([self.spec.tool_class, self.spec.schema], sort_keys=True)
-        return hashlib.sha256(essentials.encode()).hexdigest()
+    def pins(self, arguments: JsonObject | None = None) -> dict[str, str]:
+        """Digests that change if an approval should no longer count: of the tool, and of the
+        connection that `arguments` name, or without them, of each one."""
+        schema, place = self.spec.schema, [self.server.place] if self.server else []
+        if self.connections:
+            # Adding a connection must not void the approval of runs that do not use it.
+            others = {n: each for n, each in self.spec.properties.items() if n != "connection"}
+            schema = {**schema, "properties": others}
+        return {self.name: digest_of([self.spec.tool_class, schema, *place])} | {
+            f"the connection {name}": service.place
+            for name, service in self.connections.items()
+            if arguments is None or arguments.get("connection") == name
+        }
 
     def assumed_result(self, arguments: JsonObject) -> JsonObject:
         return dict.fromkeys(self.spec.result.get("properties", ())) | self.implied_result(

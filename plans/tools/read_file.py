@@ -42,6 +42,7 @@ READ_FILE = Tool(
             " next_offset is null at the end."
         ),
         tool_class=ToolClass.LOCAL,
+        reads_private=True,
         schema=arguments_schema(
             required={"name": {"type": "string"}},
             optional={"offset": {"type": "integer", "minimum": 0}},

@@ -7,8 +7,8 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formatdate, make_msgid, parseaddr
+from functools import partial
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import EmailValidator
 
@@ -18,17 +18,33 @@ from plans.language.values import Json, JsonObject
 from plans.language.wording import shorten, suggestion
 from plans.tools import smtp
 from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
+from plans.tools.services import Service
 
 _RECIPIENTS = ("to", "cc", "bcc")
 _NAMED_ADDRESS = re.compile(r"([^<>@\r\n]*)<([^<>]+)>")
 _ONE_OR_MANY = {"type": ["array", "string"], "items": {"type": "string"}}
 
 
-def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
-    message = _compose(arguments, workspace)
+def tool(server: Service | None) -> Tool:
+    return Tool(
+        SPEC,
+        label="Sends email",
+        run=partial(run, server),
+        inspect=inspect_by(objections),
+        objections=objections,
+        caveat=caveat,
+        essence=essence,
+        implied_result=lambda arguments: {"delivered": True},
+        is_set_up=server is not None,
+    )
+
+
+def run(server: Service | None, arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    assert server
+    message = _compose(smtp.sender_of(server), arguments, workspace)
     everyone = [each.addr_spec for name in _RECIPIENTS for each in _addresses(arguments, name)]
     recipients = list(dict.fromkeys(everyone))
-    refused = smtp.send(message, parseaddr(settings.DEFAULT_FROM_EMAIL)[1], recipients)
+    refused = smtp.send(server, message, recipients)
     return {
         "message_id": str(message["Message-ID"]),
         "delivered": True,
@@ -76,15 +92,15 @@ def essence(arguments: JsonObject) -> JsonObject:
     }
 
 
-def _compose(arguments: JsonObject, workspace: Workspace) -> EmailMessage:
+def _compose(sender: str, arguments: JsonObject, workspace: Workspace) -> EmailMessage:
     message = EmailMessage(policy=SMTP.clone(cte_type="7bit"))
-    message["From"] = settings.DEFAULT_FROM_EMAIL
+    message["From"] = sender
     for name, header in (("to", "To"), ("cc", "Cc"), ("reply_to", "Reply-To")):
         if addresses := _addresses(arguments, name):
             message[header] = addresses
     message["Subject"] = _inert(arguments["subject"].strip())
     message["Date"] = formatdate(usegmt=True)
-    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    domain = parseaddr(sender)[1].rpartition("@")[2]
     message["Message-ID"] = make_msgid(domain=domain)
     message.set_content(arguments["body"])
     for name in _listed(arguments.get("attachments")):
@@ -125,35 +141,25 @@ def _address(text: str) -> Address | None:
         return None
 
 
-SEND_EMAIL = Tool(
-    ToolSpec(
-        name="send_email",
-        description="Send a plain-text email. attachments are names of the run's files.",
-        tool_class=ToolClass.WRITE,
-        schema=arguments_schema(
-            required={
-                "to": {**_ONE_OR_MANY, "minItems": 1},
-                "subject": {"type": "string"},
-                "body": {"type": "string", "format": "multiline"},
-            },
-            optional=dict.fromkeys(("cc", "bcc", "reply_to", "attachments"), _ONE_OR_MANY),
-        ),
-        result=record(
-            {
-                "message_id": TEXT,
-                "delivered": of_type("boolean"),
-                "accepted": list_of(TEXT),
-                "refused": list_of(record({"address": TEXT, "reason": TEXT})),
-            }
-        ),
-        file_arguments=frozenset({"attachments"}),
+SPEC = ToolSpec(
+    name="send_email",
+    description="Send a plain-text email. attachments are names of the run's files.",
+    tool_class=ToolClass.WRITE,
+    schema=arguments_schema(
+        required={
+            "to": {**_ONE_OR_MANY, "minItems": 1},
+            "subject": {"type": "string"},
+            "body": {"type": "string", "format": "multiline"},
+        },
+        optional=dict.fromkeys(("cc", "bcc", "reply_to", "attachments"), _ONE_OR_MANY),
     ),
-    label="Sends email",
-    run=run,
-    inspect=inspect_by(objections),
-    objections=objections,
-    caveat=caveat,
-    essence=essence,
-    implied_result=lambda arguments: {"delivered": True},
-    is_set_up=lambda: bool(settings.EMAIL_URL),
+    result=record(
+        {
+            "message_id": TEXT,
+            "delivered": of_type("boolean"),
+            "accepted": list_of(TEXT),
+            "refused": list_of(record({"address": TEXT, "reason": TEXT})),
+        }
+    ),
+    file_arguments=frozenset({"attachments"}),
 )

@@ -5,40 +5,48 @@ import socket
 import ssl
 import threading
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from email.message import EmailMessage
+from email.utils import parseaddr
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 
 from plans.errors import Fault, Outlook
+from plans.tools.services import Kind, Report, Service
 
-_DEFAULT_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 587, "submission": 587, "smtp+ssl": 465}
-
-
-@dataclass(frozen=True)
-class MailServer:
-    scheme: str
-    host: str
-    port: int
-    user: str
-    password: str
-
-    @classmethod
-    def from_url(cls, url: str) -> "MailServer":
-        parts = urlsplit(url)
-        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname:
-            raise ValueError("it must be smtp://, smtp+tls:// or smtp+ssl://, then host:port")
-        port = parts.port or _DEFAULT_PORTS[parts.scheme]
-        user, password = unquote(parts.username or ""), unquote(parts.password or "")
-        return cls(parts.scheme, parts.hostname, port, user, password)
+_DEFAULT_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
 
 
-def send(message: EmailMessage, sender: str, recipients: list[str]) -> dict[str, str]:
-    """Send once, and return the refused recipients with the server's reasons."""
-    server = MailServer.from_url(settings.EMAIL_URL)
-    seconds = settings.PLANROOM_EMAIL_SECONDS
-    content = message.as_bytes()
+def service_in_environment() -> Service | None:
+    if not settings.EMAIL_URL:
+        return None
+    parts = urlsplit(settings.EMAIL_URL)
+    stored = {
+        "scheme": parts.scheme,
+        "host": parts.hostname,
+        "port": parts.port or _DEFAULT_PORTS[parts.scheme],
+        "user": unquote(parts.username or ""),
+    }
+    secrets = {"password": unquote(parts.password or "")}
+    return Service(Kind.MAIL, Kind.MAIL, stored, secrets, variable="EMAIL_URL")
+
+
+def sender_of(server: Service) -> str:
+    return server.settings.get("sender") or settings.DEFAULT_FROM_EMAIL
+
+
+def check(server: Service) -> Report:
+    send(server, None, [])
+    return Report(f"The server accepts mail from {sender_of(server)}.")
+
+
+def send(server: Service, message: EmailMessage | None, recipients: list[str]) -> dict[str, str]:
+    """Send once, and return the refused recipients with the server's reasons.
+
+    With no message, the conversation stops short of one.
+    """
+    seconds, sender = settings.PLANROOM_EMAIL_SECONDS, parseaddr(sender_of(server))[1]
+    content = message.as_bytes() if message else b""
     handing_over = False
     try:
         with closing(_connect(server, seconds)) as connection:
@@ -47,38 +55,40 @@ def send(message: EmailMessage, sender: str, recipients: list[str]) -> dict[str,
             deadline.start()
             try:
                 refused = _address_envelope(connection, server, sender, recipients)
-                handing_over = True
-                _expect_success(*connection.data(content))
+                if content:
+                    handing_over = True
+                    _expect_success(*connection.data(content))
                 with suppress(OSError):
                     connection.quit()
             finally:
                 deadline.cancel()
-    except OSError as error:
-        raise _sort(error, server, handing_over) from None
+    except (OSError, UnicodeError) as error:
+        with server.scrubbing_faults():
+            raise _sort(error, server, handing_over) from None
     return refused
 
 
-def _connect(server: MailServer, seconds: float) -> smtplib.SMTP:
+def _connect(server: Service, seconds: float) -> smtplib.SMTP:
     # Naming ourselves spares smtplib a DNS look-up that can take many seconds.
-    name = socket.gethostname()
-    if server.scheme == "smtp+ssl":
+    name, host, port = socket.gethostname(), server.settings["host"], server.settings["port"]
+    if server.settings["scheme"] == "smtp+ssl":
         context = ssl.create_default_context()
-        return smtplib.SMTP_SSL(server.host, server.port, name, timeout=seconds, context=context)
-    return smtplib.SMTP(server.host, server.port, name, timeout=seconds)
+        return smtplib.SMTP_SSL(host, port, name, timeout=seconds, context=context)
+    return smtplib.SMTP(host, port, name, timeout=seconds)
 
 
 def _address_envelope(
-    connection: smtplib.SMTP, server: MailServer, sender: str, recipients: list[str]
+    connection: smtplib.SMTP, server: Service, sender: str, recipients: list[str]
 ) -> dict[str, str]:
-    if server.scheme not in ("smtp", "smtp+ssl"):
+    if server.settings["scheme"] not in ("smtp", "smtp+ssl"):
         connection.starttls(context=ssl.create_default_context())
     connection.ehlo_or_helo_if_needed()
-    if server.user:
-        connection.login(server.user, server.password)
+    if user := server.settings.get("user"):
+        connection.login(user, server.secrets.get("password", ""))
     _expect_success(*connection.mail(sender))
     replies = {address: connection.rcpt(address) for address in recipients}
     refused = {address: _reply(*reply) for address, reply in replies.items() if reply[0] >= 300}
-    if len(refused) == len(recipients):
+    if recipients and len(refused) == len(recipients):
         reasons = "; ".join(f"{address} ({reason})" for address, reason in refused.items())
         message = f"The email was not sent. The mail server refused every recipient: {reasons}."
         raise Fault("email_not_sent", message)
@@ -90,7 +100,7 @@ def _expect_success(code: int, text: bytes) -> None:
         raise smtplib.SMTPResponseException(code, text)
 
 
-def _sort(error: OSError, server: MailServer, handing_over: bool) -> Fault:
+def _sort(error: Exception, server: Service, handing_over: bool) -> Fault:
     """In SMTP a refusal proves that nothing was sent. Silence after the text proves nothing."""
     if isinstance(error, smtplib.SMTPResponseException) and 400 <= error.smtp_code < 600:
         reply = _reply(error.smtp_code, error.smtp_error)
@@ -98,10 +108,11 @@ def _sort(error: OSError, server: MailServer, handing_over: bool) -> Fault:
     if handing_over:
         message = f"The mail server did not confirm the email ({error}). It may have been sent."
         return Fault("outcome_unknown", message, Outlook.UNKNOWN)
+    address = f"{server.settings['host']}:{server.settings['port']}"
     return Fault(
         "email_not_sent",
-        f"The email was not sent: the mail server at {server.host}:{server.port} could not be"
-        f" used ({error}). Check that it is running, and check EMAIL_URL.",
+        f"The email was not sent: the mail server at {address} could not be used ({error})."
+        f" Check that it is running, and check {server.variable or 'its settings'}.",
     )
 
 

@@ -1,7 +1,9 @@
-"""One read-only SELECT over the run's files and earlier queries' results."""
+"""One read-only SELECT, over the run's files and earlier results, or on a named database."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 from django.conf import settings
 
@@ -9,13 +11,42 @@ from plans.errors import Fault
 from plans.language.shapes import ANYTHING, TEXT, Shape, list_of, record
 from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject
+from plans.tools import databases
 from plans.tools.base import Tool, Workspace, arguments_schema
 from plans.tools.sandbox import children
+from plans.tools.services import Service
 
 _BINDING_SECONDS = 15
+_UNTYPED = re.compile(r"unknown|not determine|not unique|\btext\b")
 
 
-def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
+def tool(connections: Mapping[str, Service]) -> Tool:
+    spec = SPEC
+    if connections:
+        choice = {"connection": {"type": "string", "enum": list(connections)}}
+        spec = replace(
+            SPEC,
+            description=f"{SPEC.description} With connection, it is a PostgreSQL SELECT there.",
+            schema={**SPEC.schema, "properties": SPEC.properties | choice},
+            guide="\n\n".join(map(databases.describe, connections.values())),
+        )
+    return Tool(
+        spec,
+        label="SQL",
+        run=partial(run, connections),
+        inspect=partial(inspect, connections),
+        objections=objections,
+        connections=connections,
+    )
+
+
+def run(
+    connections: Mapping[str, Service], arguments: JsonObject, workspace: Workspace
+) -> JsonObject:
+    if service := connections.get(arguments.get("connection", "")):
+        request = {"query": arguments["query"], "params": arguments.get("params", {})}
+        request["max_bytes"] = settings.PLANROOM_MAX_OUTPUT_BYTES
+        return databases.ask(service, "select", request, workspace)
     results = {}
     for name, step_id in arguments.get("tables", {}).items():
         results[name] = workspace.results.get(step_id) or {}
@@ -26,8 +57,24 @@ def run(arguments: JsonObject, workspace: Workspace) -> JsonObject:
     return children().call("select", request, settings.PLANROOM_SQL_SECONDS, workspace.stop)
 
 
-def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Shape]) -> Inspection:
+def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:
+    if arguments.get("connection") and arguments.get("tables"):
+        advice = "Query the connection in one step, and name that step in another's `tables`."
+        return [("tables", f"A query with a `connection` cannot read `tables`. {advice}")]
+    return []
+
+
+def inspect(
+    connections: Mapping[str, Service],
+    workspace: Workspace,
+    arguments: JsonObject,
+    shapes: Mapping[str, Shape],
+) -> Inspection:
     """Bind the query against the real tables, which also tells later steps its columns."""
+    if found := objections(arguments, workspace):
+        return Inspection(found)
+    if service := connections.get(arguments.get("connection", "")):
+        return _inspect_on(service, arguments, workspace)
     results = {}
     for name, step_id in arguments.get("tables", {}).items():
         fields = shapes[step_id].get("properties")
@@ -48,6 +95,24 @@ def inspect(workspace: Workspace, arguments: JsonObject, shapes: Mapping[str, Sh
         if request["params"] != params and re.search(r"unnest\(\s*\$", arguments["query"], re.I):
             return Inspection()
         return Inspection([("query", fault.message)])
+    return _with_columns(heading)
+
+
+def _inspect_on(service: Service, arguments: JsonObject, workspace: Workspace) -> Inspection:
+    params = arguments.get("params", {})
+    if not isinstance(params, dict):
+        return Inspection()
+    request = {"query": arguments["query"], "params": _pending_as_null(params)}
+    try:
+        return _with_columns(databases.ask(service, "describe", request, workspace))
+    except Fault as fault:
+        # Neither a server that is down, nor a value whose type is yet unknown, is the plan's fault.
+        is_untyped = request["params"] != params and _UNTYPED.search(fault.message)
+        is_wrong = fault.code == "sql_error" and not is_untyped
+        return Inspection([("query", fault.message)] * is_wrong)
+
+
+def _with_columns(heading: JsonObject) -> Inspection:
     row = record(dict.fromkeys(heading["columns"], ANYTHING))
     return Inspection(result={**_result(row), "heading": heading})
 
@@ -79,30 +144,27 @@ def _result(row: Shape) -> Shape:
     return record({"columns": list_of(TEXT), "types": list_of(TEXT), "rows": list_of(row)})
 
 
-SQL_QUERY = Tool(
-    ToolSpec(
-        name="sql_query",
-        description=(
-            "One DuckDB SELECT over the tables. $name in the query takes its value from params."
-            " tables maps a new table name to the id of an earlier sql_query step."
-        ),
-        tool_class=ToolClass.LOCAL,
-        schema=arguments_schema(
-            required={"query": {"type": "string", "title": "Query"}},
-            optional={
-                "params": {"type": "object", "title": "Values"},
-                "tables": {
-                    "type": "object",
-                    "title": "Earlier results as tables",
-                    "additionalProperties": {"type": "string"},
-                },
-            },
-        ),
-        result=_result(ANYTHING),
-        code_arguments=frozenset({"query"}),
-        step_arguments=frozenset({"tables"}),
+SPEC = ToolSpec(
+    name="sql_query",
+    description=(
+        "One DuckDB SELECT over the tables. $name in the query takes its value from params."
+        " tables maps a new table name to the id of an earlier sql_query step."
     ),
-    label="SQL",
-    run=run,
-    inspect=inspect,
+    tool_class=ToolClass.LOCAL,
+    schema=arguments_schema(
+        required={"query": {"type": "string", "title": "Query"}},
+        optional={
+            "params": {"type": "object", "title": "Values"},
+            "tables": {
+                "type": "object",
+                "title": "Earlier results as tables",
+                "additionalProperties": {"type": "string"},
+            },
+        },
+    ),
+    result=_result(ANYTHING),
+    code_arguments=frozenset({"query"}),
+    step_arguments=frozenset({"tables"}),
+    literal_arguments=frozenset({"connection"}),
+    reads_private=True,
 )

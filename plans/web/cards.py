@@ -107,12 +107,25 @@ class StepCard:
     @property
     def is_write(self) -> bool:
         named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
-        return any(tool.spec.tool_class == ToolClass.WRITE for tool in named)
+        return any(tool.spec.class_in(self.step) == ToolClass.WRITE for tool in named)
 
     @property
     def asks_first(self) -> bool:
         named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
         return any(asks_first(self.step, tool.spec, self.plan) for tool in named)
+
+    def reach(self, tool_class: ToolClass) -> list[str]:
+        """What the step can get at with calls of that class: connections, or else whole tools."""
+        found: list[str] = []
+        for tool in (self.tools[name] for name in self.step.tool_names if name in self.tools):
+            # An agent can also make a tool's milder calls, and those reach the network.
+            milder = tool.spec.classify and not self.tool and tool_class == ToolClass.NETWORK
+            if milder or tool.spec.class_in(self.step) == tool_class:
+                named = self.step.arguments.get("connection")
+                found += [name for name in tool.connections if not self.tool or name == named]
+                is_own = tool_class == ToolClass.LOCAL and not tool.server
+                found += [] if tool.connections or is_own else [tool.label]
+        return found
 
     @property
     def has_error(self) -> bool:
@@ -126,6 +139,10 @@ class StepCard:
             )
         if self.tool is None:
             return self.step.tool or self.step.kind or "Incomplete"
+        if connection := self.step.arguments.get("connection") if self.tool.connections else None:
+            return (
+                f"{self.tool.label} {'on' if self.tool.spec.code_arguments else 'at'} {connection}"
+            )
         code = " ".join(to_text(each.value) for each in self.arguments() if each.is_code)
         words = set(re.findall(r"\w+", code.lower())) if self.tool.spec.step_arguments else set()
         files = dict.fromkeys(file for table, file in self.table_files.items() if table in words)

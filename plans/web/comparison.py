@@ -10,10 +10,10 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from plans.engine.replans import novelties
+from plans.engine.toolbox import known_tools
 from plans.language.diff import Diff, FieldChange, compare
 from plans.language.values import Json, dumps, to_text
 from plans.models import Plan
-from plans.tools.registry import known_tools
 
 # Matching words takes quadratic time, so longer texts are shown whole, before and after.
 _MOST_WORDS = 3000

@@ -12,12 +12,12 @@ from plans.actions.lookup import find_run
 from plans.engine.context import RunContext, attached_tables
 from plans.engine.endpoints import has_model
 from plans.engine.snapshots import consistently
+from plans.engine.toolbox import known_tools
 from plans.language.document import Document
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
 from plans.models import Decision, Job, Plan, Run, StepRun, Upload, User
-from plans.tools.registry import known_tools
 from plans.web.cards import CallCard, Result, StepCard
 from plans.web.comparison import Comparison
 from plans.web.diagram import Diagram, lay_out
@@ -182,10 +182,14 @@ class RunView:
     def writes(self) -> list[StepCard]:
         return [card for card in self.cards if card.is_write]
 
+    def readable(self) -> list[str]:
+        return [*map(str, self.uploads), *self._reach(ToolClass.LOCAL)]
+
     def network_tools(self) -> list[str]:
-        named = {name for step in self.document.steps for name in step.tool_names}
-        reaching = [t for t in known_tools().values() if t.spec.tool_class == ToolClass.NETWORK]
-        return [tool.label for tool in reaching if tool.name in named]
+        return self._reach(ToolClass.NETWORK)
+
+    def _reach(self, tool_class: ToolClass) -> list[str]:
+        return list(dict.fromkeys(name for card in self.cards for name in card.reach(tool_class)))
 
     def agent_count(self) -> int:
         return sum(step.kind == "agent" for step in self.document.steps)

@@ -11,6 +11,7 @@ from plans.web.views import (
     inbox,
     providers,
     runs,
+    services,
     trace,
 )
 
@@ -60,4 +61,10 @@ urlpatterns = [
     path("settings/providers/new", providers.edit, name="provider-new"),
     path("settings/providers/<int:provider_id>", providers.edit, name="provider"),
     path("settings/providers/<int:provider_id>/delete", providers.delete, name="provider-delete"),
+    path("settings/tools", services.overview, name="settings-tools"),
+    path("settings/tools/add/<slug:kind>", services.edit, name="service-new"),
+    path("settings/tools/classify/<path:name>", services.classify, name="service-classify"),
+    path("settings/tools/edit/<slug:kind>/<path:name>", services.edit, name="service"),
+    path("settings/tools/test/<slug:kind>/<path:name>", services.check, name="service-test"),
+    path("settings/tools/delete/<slug:kind>/<path:name>", services.delete, name="service-delete"),
 ]

@@ -12,7 +12,7 @@ from plans.tools.registry import known_tools
 from tests.support.plans import agent, calc, mail, sql, step, tool
 from tests.support.strategies import json_values
 
-SETTING = Setting(tools={name: each.spec for name, each in known_tools().items()})
+SETTING = Setting(tools={n: t.spec for n, t in known_tools().items() if n != "web_search"})
 
 
 def problems_of(*steps, setting=SETTING, **document):

@@ -27,7 +27,7 @@ def raises(error):
 def module(tmp_path, monkeypatch, settings):
     """Writes a module of tools where Python will find it."""
     monkeypatch.syspath_prepend(tmp_path)
-    registry._load.cache_clear()
+    registry._of_the_team.cache_clear()
 
     def write(source, setting="ours"):
         (tmp_path / "ours.py").write_text(source)
@@ -35,7 +35,7 @@ def module(tmp_path, monkeypatch, settings):
 
     yield write
     sys.modules.pop("ours", None)
-    registry._load.cache_clear()
+    registry._of_the_team.cache_clear()
 
 
 def test_arguments_arrive_typed_and_results_become_json(api, team_tools):

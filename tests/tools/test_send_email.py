@@ -5,7 +5,7 @@ from aiosmtpd.smtp import AuthResult
 
 from plans.errors import Fault, Outlook
 from plans.tools.base import Workspace
-from plans.tools.send_email import SEND_EMAIL
+from plans.tools.registry import known_tools
 from tests.support.engine import run_plan
 from tests.support.mail_server import MailServer, body_of
 from tests.support.plans import SALES, calc, mail
@@ -15,7 +15,7 @@ LETTER = {"to": ["ops@example.com"], "subject": "News", "body": "Hello."}
 
 
 def send(**changes):
-    return SEND_EMAIL.run(LETTER | changes, Workspace())
+    return known_tools()["send_email"].run(LETTER | changes, Workspace())
 
 
 def failure():
@@ -69,9 +69,9 @@ def test_an_upload_can_be_attached(api, sales, smtp):
     ],
 )
 def test_text_cannot_become_a_header_a_recipient_or_a_path(changes):
-    assert [name for name, _ in SEND_EMAIL.object_to(LETTER | changes, Workspace())] == list(
-        changes
-    )
+    assert [
+        name for name, _ in known_tools()["send_email"].object_to(LETTER | changes, Workspace())
+    ] == list(changes)
 
 
 def test_an_encoded_word_in_the_subject_stays_text(smtp):

@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 
 from plans.errors import Fault, Interrupted
+from plans.tools import sql_query
 from plans.tools.base import Workspace
 from plans.tools.sandbox import children
-from plans.tools.sql_query import SQL_QUERY
 from tests.support.engine import run_plan
 from tests.support.plans import TOP_SELLER, calc, mail, sql
 
@@ -15,7 +15,7 @@ ENDLESS = "SELECT count(*) FROM range(1000000000) a, range(1000000) b WHERE a.ra
 
 
 def query(text, workspace=None, **arguments):
-    return SQL_QUERY.run({"query": text, **arguments}, workspace or Workspace())
+    return sql_query.run({}, {"query": text, **arguments}, workspace or Workspace())
 
 
 def test_sums_over_an_upload_are_exact(api, sales):

@@ -35,6 +35,7 @@ def address(api, ada, sales, smtp):
         "call_id": Call.objects.get().pk,
         "provider_id": Provider.objects.create(name="Local", base_url="http://127.0.0.1:1").pk,
         "position": 0,
+        "kind": "http",
         "role": "planner",
         "slug": "vendor_spend",
         "digest": run.step("a")["output"]["sha256"],

@@ -4,16 +4,17 @@ import webbrowser
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError, CommandParser, call_command
 from django.db import connection
 from django.urls import reverse
 
 from plans.actions import accounts
-from plans.engine import workers
+from plans.engine import services, workers
 from plans.tools.registry import known_tools
+from plans.tools.services import Kind
 
 _EVERYWHERE = ("0.0.0.0", "::")
-_NOT_YET = ("REDIS_URL", "PLANROOM_MCP_CONFIG")
 
 
 class Command(BaseCommand):
@@ -27,11 +28,16 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
         from agentsite.server import serve
 
-        for name in _NOT_YET:
-            if getattr(settings, name):
-                self.stderr.write(f"{name} is set, but is not supported yet and has no effect.")
-        known_tools()  # So that a team's broken tool stops the start, not a run.
+        if settings.REDIS_URL:
+            self.stderr.write("REDIS_URL is set, but is not supported yet and has no effect.")
+        try:
+            known_tools()  # So that a broken tool or file stops the start, not a run.
+        except ImproperlyConfigured as error:
+            raise CommandError(error) from None
         call_command("migrate", verbosity=0)
+        for report in services.refresh_catalogues([Kind.MCP]):
+            if not report["passed"]:
+                self.stderr.write(report["message"])
         path = reverse("setup", args=[accounts.setup_code()]) if accounts.needs_setup() else ""
         connection.close()
         name = "localhost" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host

@@ -67,9 +67,14 @@ class ArgumentsForm(Form):
                 label=argument_label(name, schema),
                 **({"help_text": schema["description"]} if "description" in schema else {}),
             )
+            if schema.get("type") == "string" and "enum" in schema:
+                # What stands there now is offered too, even if wrong, so that it is not lost.
+                offered = dict.fromkeys(["", *schema["enum"], self.fields[name].initial])
+                self.fields[name].widget = forms.Select(choices=[(v, v) for v in offered])
 
     def main_fields(self) -> list[forms.BoundField]:
-        wanted = {*self.tool.spec.schema.get("required", ()), *self.known}
+        spec = self.tool.spec
+        wanted = {*spec.schema.get("required", ()), *spec.literal_arguments, *self.known}
         return [field for field in self if field.name in wanted or field.data]
 
     def other_fields(self) -> list[forms.BoundField]:

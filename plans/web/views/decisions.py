@@ -7,9 +7,9 @@ from django.views.decorators.http import require_http_methods, require_POST
 
 from plans.actions.decisions import Answer, answer_decision
 from plans.actions.lookup import find_decision
+from plans.engine.toolbox import known_tools
 from plans.errors import Conflict, Invalid, NotFound
 from plans.language.values import JsonObject
-from plans.tools.registry import known_tools
 from plans.web.forms.json_parts import ArgumentsForm
 from plans.web.forms.notations import PAIRS
 from plans.web.requests import PageRequest

@@ -10,10 +10,10 @@ from django_htmx.http import HttpResponseClientRedirect, replace_url
 from plans.actions import drafts, examples, files, runs
 from plans.engine.context import attached_tables
 from plans.engine.endpoints import has_model
+from plans.engine.toolbox import available_tools, default_tools, known_tools
 from plans.errors import Invalid, TooLarge
 from plans.examples import catalogue
 from plans.models import Goal
-from plans.tools.registry import available_tools, default_tools, known_tools
 from plans.web.requests import PageRequest
 
 

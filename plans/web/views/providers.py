@@ -8,7 +8,6 @@ from plans.actions.accounts import require_admin
 from plans.engine.endpoints import endpoint_for, environment_provider
 from plans.errors import Invalid, NotFound
 from plans.models import Provider, RoleModel
-from plans.tools.registry import available_tools
 from plans.web.forms.providers import ProviderForm, RoleForm
 from plans.web.requests import PageRequest
 
@@ -20,7 +19,6 @@ def models(request: PageRequest) -> HttpResponse:
         "roles": [(RoleForm(role), endpoint_for(role)) for role in RoleModel.Role.values],
         "providers": Provider.objects.all(),
         "environment": environment_provider(),
-        "has_mail": "send_email" in available_tools(),
     }
     return render(request, "settings/models.html", context)
 

@@ -1,0 +1,87 @@
+"""Settings of mail, search, connections and MCP servers. All of it is for admins."""
+
+from dataclasses import replace
+
+from plans.actions.accounts import require_admin
+from plans.engine import services
+from plans.errors import Conflict, Fault, Invalid, NotFound
+from plans.language.toolspec import ToolClass
+from plans.language.values import JsonObject, dumps
+from plans.models import StoredService, User
+from plans.models.fields import encrypt
+from plans.tools import mcp_tools, send_email
+from plans.tools.base import Workspace
+from plans.tools.services import Kind, Service
+
+_CONNECTIONS = (Kind.POSTGRES, Kind.HTTP)
+
+
+def list_services(user: User) -> list[Service]:
+    require_admin(user)
+    return services.all_services()
+
+
+def find_service(user: User, kind: str, name: str) -> Service:
+    for service in list_services(user):
+        if (service.kind, service.name) == (kind, name):
+            return service
+    raise NotFound("That is not set up.")
+
+
+def save_service(user: User, service: Service, before: Service | None, keep: list[str]) -> None:
+    """`keep` names stored secrets to carry over. They never follow a service to a new place."""
+    rivals = _CONNECTIONS if service.kind in _CONNECTIONS else (service.kind,)
+    taken = {each.name for each in list_services(user) if each.kind in rivals}
+    changes: JsonObject = {"settings": service.settings, "report": None}
+    if before is None and service.name in taken:
+        raise Invalid(f"The name {service.name} is taken.")
+    if before:
+        _require_on_the_page(before)
+        kept = {name: before.secrets[name] for name in keep if name in before.secrets}
+        if kept and service.place != before.place:
+            raise Invalid("Where it leads has changed. Enter its secrets again, or remove them.")
+        service = replace(service, secrets=kept | service.secrets)
+    if before is None or service.place != before.place:
+        changes["catalogue"] = []
+    changes["encrypted_secrets"] = encrypt(dumps(service.secrets)) if service.secrets else ""
+    StoredService.objects.update_or_create(kind=service.kind, name=service.name, defaults=changes)
+    services.check(service)
+
+
+def delete_service(user: User, kind: str, name: str) -> None:
+    _require_on_the_page(find_service(user, kind, name))
+    StoredService.objects.filter(kind=kind, name=name).delete()
+    if kind == Kind.MCP:
+        mcp_tools.stop(name)
+
+
+def check_service(user: User, kind: str, name: str) -> None:
+    services.check(find_service(user, kind, name))
+
+
+def send_test_email(user: User) -> str:
+    """Returns good news, or raises `Invalid` with the cause."""
+    server = find_service(user, Kind.MAIL, Kind.MAIL)
+    if not user.email:
+        raise Invalid("Your profile has no email address to send it to.")
+    letter = {"to": user.email, "subject": "Planroom can send mail", "body": "This is a test."}
+    try:
+        send_email.run(server, letter, Workspace())
+    except Fault as fault:
+        raise Invalid(fault.message) from None
+    return f"The server accepted a message for {user.email}."
+
+
+def classify_tools(user: User, name: str, classes: dict[str, str]) -> None:
+    """`classes` is by each definition's digest, so a tool that changes is a write again."""
+    offered = {entry["digest"] for entry in find_service(user, Kind.MCP, name).catalogue}
+    if classes.keys() != offered:
+        raise Conflict("The server's tools have changed since this page was loaded. Reload it.")
+    if not set(classes.values()) <= set(ToolClass):
+        raise Invalid(f"A tool's class is one of {', '.join(ToolClass)}.")
+    StoredService.objects.filter(kind=Kind.MCP, name=name).update(classes=classes)
+
+
+def _require_on_the_page(service: Service) -> None:
+    if service.variable:
+        raise Conflict(f"This is set by {service.variable}, so it cannot be changed here.")

@@ -1,0 +1,56 @@
+"""The readable text of something that was fetched from the web."""
+
+import codecs
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from plans.errors import Fault
+from plans.language.values import JsonObject, well_formed
+from plans.tables.documents import pdf_text
+from plans.tables.grids import Source
+from plans.tables.overrides import Overrides
+from plans.tables.schema import Notes
+
+_DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?([\w-]+)""", re.I)
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def read_page(saved: str, media_type: str, charset: str | None, memory_bytes: int) -> JsonObject:
+    content = Path(saved).read_bytes()
+    if content.startswith(b"%PDF-"):
+        source = Source(Path(saved), "", Notes(), Overrides(), memory_bytes)
+        return {"title": "", "text": "\n\n".join([pdf_text(source), *source.notes.warnings])}
+    if not re.fullmatch(r"|text/.*|application/.*(json|xml)", media_type):
+        raise Fault("unreadable_page", f"The address gives {media_type}, which is not a page.")
+    title, text = "", _decoded(content, charset)
+    if "html" in media_type or (not media_type and text.lstrip().startswith("<")):
+        title, text = _main_text(text)
+    if not text.strip():
+        raise Fault("unreadable_page", "The page has no text. It may need JavaScript to show any.")
+    return {"title": well_formed(title), "text": well_formed(text)}
+
+
+def _decoded(content: bytes, charset: str | None) -> str:
+    declared = _DECLARED.search(content[:2048])
+    marked = "utf-16" if content.startswith(_BYTE_ORDER_MARKS) else None
+    for encoding in (marked, charset, declared and declared[1].decode(), "utf-8"):
+        with suppress(LookupError, ValueError):
+            if encoding:
+                # As in browsers, a page that says Latin-1 means cp1252.
+                is_latin = codecs.lookup(encoding).name == "iso8859-1"
+                return content.decode("cp1252" if is_latin else encoding).removeprefix("\ufeff")
+    return content.decode("cp1252", "replace")
+
+
+def _main_text(html: str) -> tuple[str, str]:
+    import trafilatura
+
+    tree = trafilatura.load_html(html)
+    if tree is None:
+        tree = trafilatura.load_html(f"<html><body>{html}</body></html>")
+    if tree is None:
+        return "", ""
+    title = " ".join((tree.findtext(".//title") or "").split())
+    text = trafilatura.extract(tree, include_comments=False, favor_recall=True)
+    return title, text or trafilatura.html2txt(html)

@@ -1,0 +1,167 @@
+"""A request to an API that an admin has named, with credentials that the plan never sees."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping
+from functools import partial
+from urllib.parse import unquote
+
+import httpx2
+from django.conf import settings
+
+from plans.errors import Fault, Outlook
+from plans.language.shapes import ANYTHING, of_type, record
+from plans.language.toolspec import ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject, dumps, size_in_bytes, to_text
+from plans.language.wording import shorten
+from plans.tools import http
+from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
+from plans.tools.services import Report, Service
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+_TOO_LARGE = "[The request succeeded, but its reply was too large to keep.]"
+_SEE_OTHER = 303
+
+
+def tool(connections: Mapping[str, Service]) -> Tool:
+    listed = [
+        f"- {name}{' (GET only)' * each.settings.get('read_only', False)}:"
+        f" {each.settings.get('description', '')}"
+        for name, each in connections.items()
+    ]
+    spec = ToolSpec(
+        name="http_request",
+        description="Call an API through a connection. path is below its base URL. GET only reads.",
+        tool_class=ToolClass.WRITE,
+        schema=arguments_schema(
+            required={
+                "connection": {"type": "string", "enum": list(connections)},
+                "path": {"type": "string"},
+            },
+            optional={
+                "method": {"type": "string", "enum": list(METHODS)},
+                "query": {"type": "object"},
+                "json": {"title": "JSON body"},
+            },
+        ),
+        result=record({"status": of_type("number"), "body": ANYTHING}),
+        literal_arguments=frozenset({"connection", "method"}),
+        classify=lambda arguments: ToolClass.WRITE if _is_write(arguments) else ToolClass.NETWORK,
+        reads_private=True,
+        guide="\n".join(["Connections for http_request:", *listed]),
+    )
+    return Tool(
+        spec,
+        label="Calls an API",
+        run=partial(run, connections),
+        inspect=inspect_by(partial(objections, connections)),
+        objections=partial(objections, connections),
+        is_set_up=bool(connections),
+        essence=lambda arguments: {**arguments, "path": arguments["path"].strip("/")},
+        connections=connections,
+    )
+
+
+def run(connections: Mapping[str, Service], arguments: JsonObject, space: Workspace) -> JsonObject:
+    service, is_write = connections[arguments["connection"]], _is_write(arguments)
+    with service.scrubbing_faults():
+        reply = http.exchange(
+            _request(service, arguments),
+            space.stop,
+            is_write=is_write,
+            may_follow=lambda url: not is_write and _is_inside(service, url),
+        )
+        # 303 says that it was done, and where to look.
+        if not (200 <= reply.status < 300 or (is_write and reply.status == _SEE_OTHER)):
+            raise _failure(service, reply, is_write)
+        if is_write and reply.content is None:
+            return {"status": reply.status, "body": _TOO_LARGE}
+        result = {"status": reply.status, "body": service.scrub(reply.body())}
+    too_large = is_write and size_in_bytes(result) > settings.PLANROOM_MAX_OUTPUT_BYTES
+    return {**result, "body": _TOO_LARGE} if too_large else result
+
+
+def objections(
+    connections: Mapping[str, Service], arguments: JsonObject, workspace: Workspace
+) -> list[tuple[str, str]]:
+    service, path = connections[arguments["connection"]], arguments["path"]
+    if _is_write(arguments) and service.settings.get("read_only"):
+        return [("method", f"The connection {service.name} allows GET only.")]
+    if not _is_write(arguments) and arguments.get("json") is not None:
+        return [("json", "A GET has no body. Use `query`, or set `method`.")]
+    if isinstance(path, str) and re.search(r"[?#]", path):
+        return [("path", "The path cannot hold ? or #. Give parameters in `query`.")]
+    if isinstance(path, str) and not stays_below(path):
+        return [("path", f"“{shorten(path)}” is not a plain path below the base URL.")]
+    return []
+
+
+def stays_below(path: str) -> bool:
+    """Servers decode a path once or more, and some read \\ as / and ignore what follows a ;."""
+    if len(path) > 8000 or re.match(r"(?i)\s*(https?:|//)", path):
+        return False
+    while (decoded := unquote(path)) != path:
+        path = decoded
+    segments = (each.partition(";")[0].strip() for each in re.split(r"[/\\]", path))
+    return not re.search(r"[\x00-\x1f\x7f]", path) and all(
+        not re.fullmatch(r"\.[. ]*", each) for each in segments
+    )
+
+
+def check(service: Service) -> Report:
+    path = service.settings.get("test_path", "")
+    reply = http.exchange(_request(service, {"path": path}))
+    # Many APIs serve nothing at their base.
+    if reply.status in (404, 405) and not path:
+        advice = "Give a test path to see whether the credentials work."
+        return Report(f"The server answered {reply.status_line}.", warnings=[advice])
+    if not 200 <= reply.status < 300:
+        raise _failure(service, reply, is_write=False)
+    return Report(f"The server answered {reply.status_line}.")
+
+
+def _is_write(arguments: JsonObject) -> bool:
+    return arguments.get("method", "GET") != "GET"
+
+
+def _request(service: Service, arguments: JsonObject) -> httpx2.Request:
+    path, body = arguments["path"], arguments.get("json")
+    query = {name: _parameter(v) for name, v in arguments.get("query", {}).items() if v is not None}
+    headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
+    headers.update({} if body is None else {"Content-Type": "application/json"})
+    headers.update(_credentials(service))
+    return httpx2.Request(
+        arguments.get("method", "GET"),
+        service.settings["url"] + (f"/{path.removeprefix('/')}" if path else ""),
+        params=query,
+        headers=headers,
+        content=None if body is None else dumps(body).encode(),
+    )
+
+
+def _parameter(value: Json) -> str | list[str]:
+    return list(map(to_text, value)) if isinstance(value, list) else to_text(value)
+
+
+def _credentials(service: Service) -> dict[str, str]:
+    user, token = service.settings.get("user"), service.secrets.get("token", "")
+    basic = f"Basic {b64encode(f'{user}:{token}'.encode()).decode()}"
+    signed = {"Authorization": basic if user else f"Bearer {token}"} if user or token else {}
+    return signed | service.secrets.get("headers", {})
+
+
+def _is_inside(service: Service, url: httpx2.URL) -> bool:
+    base, address = httpx2.URL(service.settings["url"]), url.copy_with(query=None, fragment=None)
+    return f"{address}/".startswith(f"{base}/") and stays_below(url.path)
+
+
+def _failure(service: Service, reply: http.Reply, is_write: bool) -> Fault:
+    detail = to_text(service.scrub(reply.body())) if reply.content else ""
+    if 300 <= reply.status < 400:
+        detail = "The redirect was not followed."
+    fault = http.refusal(reply, service.name, detail)
+    if is_write:
+        # A refusal proves that nothing was done. A server's error, or a 302, proves nothing.
+        unsure = reply.status >= 500 or reply.status == 302
+        fault.outlook = Outlook.UNKNOWN if unsure else Outlook.FINAL
+    return fault

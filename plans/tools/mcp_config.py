@@ -1,0 +1,94 @@
+"""Reading the `mcpServers` file that PLANROOM_MCP_CONFIG names."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import BaseModel, ValidationError
+
+from plans.language.templates import strings_in
+from plans.language.values import BadJson, Json, JsonObject, loads, to_text
+from plans.tools.http import web_address
+from plans.tools.services import Kind, Service
+
+VARIABLE = "PLANROOM_MCP_CONFIG"
+_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|auth|credential|cookie|_pat$")
+# A password or a key inside an address or a flag.
+_SECRET_INSIDE = re.compile(r"(?i)://[^/:@]*:([^/]+)@|(?:key|token|secret|password)=([^&\s]+)")
+_REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class _Entry(BaseModel):
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = {}
+    type: str = ""
+    disabled: bool = False
+
+
+@cache
+def servers_in(path: str) -> list[Service]:
+    """Read once a process, like any other setting."""
+    try:
+        document = loads(Path(path).expanduser().read_bytes())
+        listed = isinstance(document, dict) and document.get("mcpServers", document.get("servers"))
+        if not isinstance(listed, dict):
+            raise ValueError('it has no "mcpServers" object')
+        return [service for name, raw in listed.items() if (service := _read(name, raw))]
+    except (OSError, BadJson, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ImproperlyConfigured(f"{VARIABLE}: {path} cannot be read: {reason}.") from None
+
+
+def _read(name: str, raw: Json) -> Service | None:
+    if not isinstance(raw, dict):
+        raise ValueError(f"{name} must be an object")
+    if raw.get("disabled") is True:
+        return None
+    try:
+        entry = _Entry.model_validate(_expanded(raw))
+    except ValidationError as failure:
+        raise ValueError(
+            f"`{failure.errors()[0]['loc'][0]}` of {name} has the wrong type"
+        ) from None
+    if bool(entry.command) == bool(entry.url) or (entry.url and not web_address(entry.url)):
+        raise ValueError(f"{name} needs either a `command` or an http `url`")
+    if entry.type == "sse":
+        raise ValueError(f"{name} uses the old SSE transport. Use streamable HTTP or stdio")
+    secret = {key: value for key, value in entry.env.items() if _SECRET_NAME.search(key)}
+    shown = entry.model_dump(include={"command", "args", "cwd", "url", "headers"})
+    shown["env"] = {key: value for key, value in entry.env.items() if key not in secret}
+    secrets = {"secret_env": secret, "others": list(_secrets_among(entry, raw))}
+    return Service(Kind.MCP, name, shown, secrets, variable=VARIABLE)
+
+
+def _secrets_among(entry: _Entry, raw: JsonObject) -> Iterator[str]:
+    """The file does not say which of its values are secret, so their names have to."""
+    flags = zip(entry.args, entry.args[1:], strict=False)
+    yield from (v for flag, v in flags if flag.startswith("-") and _SECRET_NAME.search(flag))
+    yield from (value for name, value in entry.headers.items() if _SECRET_NAME.search(name))
+    for text in strings_in(entry.model_dump()):
+        yield from ("".join(groups) for groups in _SECRET_INSIDE.findall(text))
+    named = (match[1] for text in strings_in(raw) for match in _REFERENCE.finditer(text))
+    yield from (os.environ.get(name, "") for name in named if _SECRET_NAME.search(name))
+
+
+def _expanded(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    return _REFERENCE.sub(_value_of, to_text(value))
+
+
+def _value_of(reference: re.Match[str]) -> str:
+    value = os.environ.get(reference[1], reference[2])
+    if value is None:
+        raise ValueError(f"it uses the variable {reference[1]}, which is not set")
+    return value

@@ -1,0 +1,93 @@
+"""An outside service as an admin has set it up, and keeping its secrets out of what it returns."""
+
+import hashlib
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from urllib.parse import quote
+
+from plans.errors import Fault
+from plans.language.templates import strings_in
+from plans.language.values import Json, JsonObject, dumps
+
+HIDDEN = "[secret]"
+# Hiding anything shorter would garble ordinary data.
+_SHORTEST_HIDDEN = 6
+_SCHEME = re.compile(r"(?i)^(bearer|basic|token) +")
+
+
+class Kind(StrEnum):
+    MAIL = "mail"
+    SEARCH = "search"
+    FETCH = "fetch"
+    POSTGRES = "postgres"
+    HTTP = "http"
+    MCP = "mcp"
+
+
+# The settings that say where a service is. An approval and a stored secret hold for one place.
+_PLACE = ("host", "port", "database", "user", "provider", "url", "command", "args", "env", "cwd")
+
+
+@dataclass(frozen=True)
+class Service:
+    kind: Kind
+    name: str
+    settings: JsonObject = field(default_factory=dict)
+    secrets: JsonObject = field(default_factory=dict, repr=False)
+    # What it was last seen to offer: a database's tables, or an MCP server's tools.
+    catalogue: list[JsonObject] = field(default_factory=list)
+    # For an MCP server: each tool's class, by the digest of the definition that an admin saw.
+    classes: dict[str, str] = field(default_factory=dict)
+    # The variable that defines it, if the settings page does not.
+    variable: str = ""
+
+    @cached_property
+    def place(self) -> str:
+        return digest_of([self.kind, *(self.settings.get(name) for name in _PLACE)])
+
+    def scrub(self, value: Json) -> Json:
+        """Servers echo credentials, in errors above all."""
+        if isinstance(value, dict):
+            return {self.scrub(key): self.scrub(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.scrub(item) for item in value]
+        if isinstance(value, str):
+            for spelling in self._spellings:
+                value = value.replace(spelling, HIDDEN)
+        return value
+
+    @contextmanager
+    def scrubbing_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Fault as fault:
+            raise Fault(fault.code, self.scrub(fault.message), fault.outlook) from None
+
+    @cached_property
+    def _spellings(self) -> list[str]:
+        found = set()
+        for secret in strings_in(self.secrets):
+            bare = _SCHEME.sub("", secret)
+            if len(bare) >= _SHORTEST_HIDDEN:
+                found |= {bare, quote(bare, safe=""), dumps(bare)[1:-1], bare.replace("/", "\\/")}
+            if user := self.settings.get("user"):
+                found.add(b64encode(f"{user}:{secret}".encode()).decode())
+        return sorted(found, key=len, reverse=True)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a successful test of a service found."""
+
+    message: str
+    catalogue: list[JsonObject] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def digest_of(value: Json) -> str:
+    return hashlib.sha256(dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,130 @@
+"""Searching the web through SearXNG, Tavily or Brave."""
+
+import html
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import httpx2
+
+from plans.errors import Fault, Outlook
+from plans.language.shapes import TEXT, list_of, record
+from plans.language.toolspec import ToolClass, ToolSpec
+from plans.language.values import Json, JsonObject, to_text
+from plans.language.wording import count
+from plans.tools import http
+from plans.tools.base import Tool, Workspace, arguments_schema
+from plans.tools.services import Report, Service
+
+RESULTS = 8
+
+
+@dataclass(frozen=True)
+class Provider:
+    label: str
+    # Blank for one that is self-hosted.
+    default_url: str
+    # Takes the base URL, the key and the query.
+    request: Callable[[str, str, str], httpx2.Request]
+    hits: Callable[[JsonObject], Json]
+    snippet_field: str
+
+
+PROVIDERS = {
+    "searxng": Provider(
+        "SearXNG",
+        "",
+        lambda url, key, query: httpx2.Request(
+            "GET", f"{url}/search", params={"q": query, "format": "json"}
+        ),
+        lambda body: body["results"],
+        "content",
+    ),
+    "tavily": Provider(
+        "Tavily",
+        "https://api.tavily.com",
+        lambda url, key, query: httpx2.Request(
+            "POST",
+            f"{url}/search",
+            headers={"Authorization": f"Bearer {key}"},
+            json={"query": query, "max_results": RESULTS},
+        ),
+        lambda body: body["results"],
+        "content",
+    ),
+    "brave": Provider(
+        "Brave",
+        "https://api.search.brave.com",
+        lambda url, key, query: httpx2.Request(
+            "GET",
+            f"{url}/res/v1/web/search",
+            params={"q": query, "count": RESULTS},
+            headers={"X-Subscription-Token": key, "Accept": "application/json"},
+        ),
+        lambda body: body.get("web", {}).get("results", []),
+        "description",
+    ),
+}
+
+SPEC = ToolSpec(
+    name="web_search",
+    description="Search the web. Each result has a title, a url and a snippet.",
+    tool_class=ToolClass.NETWORK,
+    schema=arguments_schema(required={"query": {"type": "string", "minLength": 1}}, optional={}),
+    result=record({"results": list_of(record(dict.fromkeys(("title", "url", "snippet"), TEXT)))}),
+)
+
+
+def tool(service: Service | None) -> Tool:
+    return Tool(SPEC, "Searches the web", partial(run, service), is_set_up=service is not None)
+
+
+def run(service: Service | None, arguments: JsonObject, workspace: Workspace) -> JsonObject:
+    assert service
+    provider = PROVIDERS[service.settings["provider"]]
+    url = service.settings.get("url") or provider.default_url
+    request = provider.request(url, service.secrets.get("key", ""), arguments["query"])
+    with service.scrubbing_faults():
+        reply = http.exchange(request, workspace.stop)
+        body = service.scrub(reply.body())
+        if reply.status != 200:
+            raise http.refusal(reply, provider.label, _advice(provider, reply.status, body))
+        return {"results": _results(provider, body)}
+
+
+def check(service: Service) -> Report:
+    found = run(service, {"query": "weather"}, Workspace())["results"]
+    return Report(f"A search for “weather” gave {count(len(found), 'result')}.")
+
+
+def _results(provider: Provider, body: Json) -> list[JsonObject]:
+    try:
+        results = [
+            {
+                "title": _plain(hit.get("title")),
+                "url": to_text(hit["url"]),
+                "snippet": _plain(hit.get(provider.snippet_field)),
+            }
+            for hit in provider.hits(body)[:RESULTS]
+        ]
+    except (AttributeError, KeyError, TypeError):
+        message = f"The reply is not {provider.label}'s search results. Check its URL."
+        raise Fault("http_error", message) from None
+    # "Nothing found" would be a wrong answer when nothing was searched.
+    if not results and (silent := body.get("unresponsive_engines")):
+        message = f"{provider.label}'s search engines did not answer: {to_text(silent)}"
+        raise Fault("http_error", message, Outlook.PASSING)
+    return results
+
+
+def _advice(provider: Provider, status: int, body: Json) -> str:
+    if status == 403 and not provider.default_url:
+        return "Add json to search.formats in its settings.yml."
+    detail = "" if isinstance(body, str) else to_text(body)
+    return f"Check the API key under Settings. {detail}" if status in (401, 403, 422) else detail
+
+
+def _plain(snippet: Json) -> str:
+    """Brave marks the matching words with HTML."""
+    return html.unescape(re.sub(r"</?(strong|b|em)>", "", to_text(snippet or "")))

@@ -1,0 +1,147 @@
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plans.tables.postgres import with_numbered_parameters
+from tests.support.engine import run_plan, settle
+from tests.support.model_server import says
+from tests.support.plans import calc, sql
+from tests.support.waiting import free_port
+
+PASSWORD = "reader pässword"
+SHOP = f"""
+CREATE TABLE orders (product text, ordered_on date, total numeric, "Extra Data" jsonb);
+INSERT INTO orders VALUES ('Lamp', '2026-07-01', 0.10, '{{"tax": 0.07}}'), ('Lamp', '2026-08-01', 0.20, NULL),
+  ('Desk', '2026-01-01', 5, NULL);
+CREATE TABLE salaries (amount int);
+CREATE SEQUENCE numbers;
+CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM orders RETURNING 1';
+CREATE ROLE reader LOGIN PASSWORD '{PASSWORD}';
+GRANT SELECT ON orders TO reader;
+"""
+
+
+@pytest.fixture(scope="module")
+def login(postgres):
+    postgres.execute(SHOP)
+    place = {
+        "host": "127.0.0.1",
+        "port": postgres.port,
+        "database": "postgres",
+        "sslmode": "prefer",
+    }
+    return {"name": "shop", "user": "reader", "password": PASSWORD, **place}
+
+
+@pytest.fixture
+def shop(admin, login):
+    return admin.add("postgres", **login)
+
+
+def query(text, step_id="q", **params):
+    return sql(step_id, text, {"connection": "shop", "params": params})
+
+
+def test_a_result_is_exact_and_joins_with_a_file(api, shop, sales):
+    totals = query(
+        "SELECT product, sum(total) AS total FROM orders WHERE ordered_on >= $since GROUP BY 1;",
+        since="2026-06-01",
+    )
+    both = "SELECT sum(revenue) + any_value(total) AS n FROM sales JOIN shop USING (product)"
+    run = run_plan(api, totals, sql("both", both, {"tables": {"shop": "q"}}), files=[sales])
+    assert run.step("q")["output"]["rows"] == [{"product": "Lamp", "total": Decimal("0.30")}]
+    assert run.step("both")["output"]["rows"] == [{"n": Decimal("1200.60")}]
+
+
+def test_every_kind_of_value_passes_through_tables(api, shop):
+    text = """SELECT avg(total) AS mean, 1e60::numeric AS huge, 'NaN'::numeric AS nan, ARRAY[1, 2] AS list,
+        now()::date - now()::date AS days, interval '1 month' AS wait, 'x'::bytea AS raw, NULL AS nothing,
+        timestamptz '2026-01-01 12:00Z' AS at, '100%' AS sign FROM orders"""
+    run = run_plan(api, query(text), sql("again", "FROM q", {"tables": {"q": "q"}}))
+    [row], [again] = (run.step(each)["output"]["rows"] for each in ("q", "again"))
+    assert again == row and (row["wait"], row["list"], row["nan"]) == ("1 mon", [1, 2], None)
+
+
+def test_values_from_other_steps_stay_values(api, shop):
+    tricky = calc("name", "v", {"v": "x' OR true; --"})
+    text = "SELECT count(*) * $n * $n AS n, '$n' AS text FROM orders WHERE product = $name OR product = ANY($some)"
+    run = run_plan(
+        api,
+        tricky,
+        calc("two"),
+        query(text, name="{{ name.value }}", n="{{ two.value }}", some=["Desk"]),
+    )
+    assert run.step("q")["output"]["rows"] == [{"n": 4, "text": "$n"}]
+
+
+@given(st.text("$a' \"-/*\n\\"))
+def test_quoted_text_is_never_taken_for_a_parameter(text):
+    quoted = "'" + text.replace("'", "''") + "'"
+    assert with_numbered_parameters(f"SELECT {quoted}, $a", {"a": 5}) == (
+        f"SELECT {quoted}, $1",
+        [5],
+    )
+
+
+def test_the_planner_sees_the_schema_and_no_values(api, shop, models):
+    models.script("strong", says({"steps": [query("SELECT 1")]}))
+    settle(api, api.start())
+    prompt = models.requests[0].prompt
+    assert 'orders(product text, ordered_on date, total numeric, "Extra Data" jsonb)' in prompt
+    assert not any(each in prompt for each in ("salaries", "Lamp", PASSWORD, "127.0.0.1"))
+
+
+def test_a_query_is_bound_before_approval(api, shop):
+    assert (
+        '"totl" does not exist'
+        in api.start(query("SELECT totl FROM orders")).errors()[0]["message"]
+    )
+    run = api.start(query("SELECT total FROM orders"), document={"answer": "{{ q.rows[0].sum }}"})
+    assert run.errors()[0]["field"] == "answer"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DELETE FROM orders",
+        "SELECT 1; COMMIT; DELETE FROM orders",
+        "WITH gone AS (DELETE FROM orders RETURNING 1) SELECT * FROM gone",
+        "SELECT * INTO copied FROM orders",
+        "SELECT wipe()",
+        "SELECT set_config('transaction_read_only', 'off', true), wipe()",
+        "SELECT nextval('numbers')",
+    ],
+)
+def test_even_the_owner_cannot_change_data(api, admin, postgres, login, text):
+    report = admin.add("postgres", **login | {"user": "owner", "password": postgres.PASSWORD})
+    assert "can change data" in report["warnings"][0]
+    run = api.start(query(text))
+    api.decide(run, "approve")
+    assert run.errors() or settle(api, run).step("q")["error"]["code"] == "sql_error"
+    assert postgres.execute("SELECT count(*) FROM orders") == [(3,)]
+
+
+def test_the_limits_hold(api, shop, settings):
+    def error(text):
+        return run_plan(api, query(text)).step("q")["error"]["code"]
+
+    assert error("SELECT repeat('x', 1000) FROM generate_series(1, 100000)") == "output_too_large"
+    settings.PLANROOM_SQL_SECONDS = 2
+    assert error("SELECT pg_sleep(600)") == "time_limit"
+
+
+def test_the_test_button_names_the_cause(admin, shop, login):
+    assert (shop["message"], shop["warnings"]) == ("Connected. The account can read 1 table.", [])
+    assert (
+        "password authentication failed"
+        in admin.change("postgres", **login | {"password": "wrong"})["message"]
+    )
+    assert "refused" in admin.change("postgres", **login | {"port": free_port()})["message"]
+
+
+def test_a_server_that_is_down_is_retried_and_then_replanned(api, admin, login):
+    admin.add("postgres", **login | {"port": free_port()})
+    step = run_plan(api, query("SELECT 1")).step("q")
+    assert (step["error"]["code"], step["attempt"]) == ("unreachable", 3)
