@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
-from plans.tables.grids import RealNumber
 from plans.tables.numbers import CURRENCY
 
-_ZEROS = re.compile(r"0{2,}")
-_LOCALE = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
+_ZEROS = re.compile(r"0{3,}")
+_LOCALE = re.compile(r"\[\$([^\]-]*)-?([^\]]*)\]")
+_SIGNS = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "JPY": "¥", "INR": "₹"}
 # The built-in formats that show the workbook's own currency, whichever that is.
 _OWN_CURRENCY = dict.fromkeys(("5", "6", "7", "8", "42", "44"), "$")
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>]*? s="(\d+)"')
@@ -29,13 +29,8 @@ def marks_by_sheet(archive: zipfile.ZipFile) -> dict[str, Marks]:
         return {}
 
 
-def as_shown(text: str, mark: str) -> str:
-    """The cell as a CSV export would spell it, which is then read like any other."""
-    if not (isinstance(text, RealNumber) and re.fullmatch(r"-?[\d.]+", text)):
-        return text
-    if not _ZEROS.fullmatch(mark):
-        return RealNumber(f"{mark}{text}")
-    return text.zfill(len(mark)) if text.isdigit() else text
+def is_padding(mark: str) -> bool:
+    return bool(_ZEROS.fullmatch(mark))
 
 
 def _marks_by_style(styles: ElementTree.Element) -> dict[int, str]:
@@ -43,12 +38,22 @@ def _marks_by_style(styles: ElementTree.Element) -> dict[int, str]:
     marks = {}
     for number, style in enumerate(styles.findall("{*}cellXfs/*")):
         format_id = style.get("numFmtId", "")
-        code = _LOCALE.sub(r"\1", codes.get(format_id, _OWN_CURRENCY.get(format_id, "")))
-        if found := _ZEROS.fullmatch(code) or re.search(CURRENCY, code):
-            marks[number] = found[0]
+        code = codes.get(format_id, _OWN_CURRENCY.get(format_id, ""))
+        if mark := code if is_padding(code) else _currency_in(code):
+            marks[number] = mark
     # A single currency cannot be mixed with another, and need not be looked for.
-    several = len({mark for mark in marks.values() if not _ZEROS.fullmatch(mark)}) > 1
-    return {number: mark for number, mark in marks.items() if several or _ZEROS.fullmatch(mark)}
+    several = len({mark for mark in marks.values() if not is_padding(mark)}) > 1
+    return {number: mark for number, mark in marks.items() if several or is_padding(mark)}
+
+
+def _currency_in(code: str) -> str:
+    stated = _LOCALE.search(code)
+    if not (stated and stated[1]):
+        found = re.search(CURRENCY, _LOCALE.sub("", code))
+        return _SIGNS.get(found[0], found[0]) if found else ""
+    sign, locale = _SIGNS.get(stated[1], stated[1]), stated[2]
+    is_another_dollar = sign == "$" and locale not in ("", "409", "en-US")
+    return f"$ of locale {locale}" if is_another_dollar else sign
 
 
 def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from plans.tables.overrides import Overrides
 from plans.tables.schema import Notes
 
 _DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?([\w-]+)""", re.I)
+_MARKED = {"sup": "^{}", **dict.fromkeys(("del", "s", "strike"), "[struck out: {}]")}
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -23,7 +24,7 @@ def read_page(saved: str, media_type: str, charset: str | None, memory_bytes: in
         return {"title": "", "text": "\n\n".join([pdf_text(source), *source.notes.warnings])}
     if not re.fullmatch(r"|text/.*|application/.*(json|xml)", media_type):
         raise Fault("unreadable_page", f"The address gives {media_type}, which is not a page.")
-    title, text = "", _decoded(content, charset)
+    title, text = "", decoded(content, charset)
     if "html" in media_type or (not media_type and text.lstrip().startswith("<")):
         title, text = _main_text(text)
     if not text.strip():
@@ -31,7 +32,7 @@ def read_page(saved: str, media_type: str, charset: str | None, memory_bytes: in
     return {"title": well_formed(title), "text": well_formed(text)}
 
 
-def _decoded(content: bytes, charset: str | None) -> str:
+def decoded(content: bytes, charset: str | None) -> str:
     declared = _DECLARED.search(content[:2048])
     marked = "utf-16" if content.startswith(_BYTE_ORDER_MARKS) else None
     for encoding in (marked, charset, declared and declared[1].decode(), "utf-8"):
@@ -51,6 +52,11 @@ def _main_text(html: str) -> tuple[str, str]:
         tree = trafilatura.load_html(f"<html><body>{html}</body></html>")
     if tree is None:
         return "", ""
+    # As bare text, 10<sup>6</sup> would read 106, and a struck-out price would seem to stand.
+    for element in list(tree.iter(*_MARKED)):
+        marked = _MARKED[str(element.tag)].format(element.text_content())
+        element.clear(keep_tail=True)
+        element.tag, element.text = "span", marked
     title = " ".join((tree.findtext(".//title") or "").split())
     text = trafilatura.extract(tree, include_comments=False, favor_recall=True)
     return title, text or trafilatura.html2txt(html)

@@ -11,6 +11,7 @@ from typing import Any
 import psycopg
 from psycopg import errors, postgres
 from psycopg.types.json import Jsonb, set_json_loads
+from psycopg.types.numeric import Int4
 from psycopg.types.string import TextLoader
 
 from plans.errors import Fault
@@ -147,6 +148,9 @@ def _declared(
 
 
 def _adapted(value: Json) -> Any:
+    # psycopg would choose a smallint, in which 200 * 300 overflows.
+    if type(value) is int and abs(value) < 2**31:
+        return Int4(value)
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, dict) for item in items):
         return Jsonb(value, dumps=dumps)
@@ -155,6 +159,10 @@ def _adapted(value: Json) -> Any:
 
 
 def _heading(cursor: psycopg.RawServerCursor[tuple[Any, ...]]) -> JsonObject:
+    for column in cursor.description or ():
+        # It comes as text in the server's locale, where $99 is more than $1,200.
+        if column.type_code == postgres.types["money"].oid:
+            raise Fault("sql_error", f"`{column.name}` is of type money. Cast it with ::numeric.")
     return heading_of([(each.name, _type(each.type_code)) for each in cursor.description or ()])
 
 

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,10 +15,11 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
+from xlsxwriter.utility import xl_col_to_name
 
 from plans.language.wording import megabytes
-from plans.tables.cell_formats import Marks, as_shown, marks_by_sheet
-from plans.tables.grids import Grid, Row, Source, cell_text, unreadable
+from plans.tables.cell_formats import Marks, is_padding, marks_by_sheet
+from plans.tables.grids import Grid, RealNumber, Row, Source, cell_text, unreadable
 from plans.tables.layout import find_grid
 from plans.tables.schema import Notes
 
@@ -118,9 +120,21 @@ def _rows(sheet: CalamineSheet, marks: Marks, notes: Notes) -> Iterator[Row]:
                 notes.add("Labels in merged cells were repeated on each of their rows.")
                 for row in rows[first - top : last - top + 1]:
                     row[column - left] = label
+    currencies: dict[int, set[str]] = defaultdict(set)
     for line, row in enumerate(rows, start=top + 1):
         cells = [cell_text(value) for value in row]
         for column, mark in marks.get(line, {}).items():
-            if 0 <= column - left < len(cells):
-                cells[column - left] = as_shown(cells[column - left], mark)
+            place = column - left
+            if not (0 <= place < len(cells) and isinstance(cells[place], RealNumber)):
+                continue
+            if not is_padding(mark):
+                currencies[column].add(mark)
+            elif cells[place].isdigit():
+                cells[place] = cells[place].zfill(len(mark))
         yield line, cells
+    for column, found in currencies.items():
+        if len(found) > 1:
+            mixed = " and ".join(sorted(found))
+            notes.warn(
+                f"Column {xl_col_to_name(column)} mixes {mixed}: its sum would mean nothing."
+            )

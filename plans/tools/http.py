@@ -14,6 +14,7 @@ from django.conf import settings
 from plans.errors import Fault, Outlook
 from plans.language.values import BadJson, Json, loads, well_formed
 from plans.language.wording import megabytes, shorten
+from plans.tables.pages import decoded
 from plans.tools import loop
 from plans.tools.addresses import GuardedTransport
 
@@ -30,6 +31,8 @@ class Reply:
     charset: str | None
     # None if it is over the limit.
     content: bytes | None
+    # `next` and `location`, where its headers give them.
+    links: dict[str, str]
 
     @property
     def status_line(self) -> str:
@@ -50,10 +53,9 @@ class Reply:
     def body(self) -> Json:
         """JSON if it is JSON, and otherwise text."""
         content = self.whole_content()
-        try:
-            text = content.decode(self.charset or "utf-8-sig", "replace")
-        except (LookupError, ValueError):
-            text = content.decode(errors="replace")
+        text = decoded(content, self.charset)
+        if "\0" in text:
+            raise Fault("http_error", f"The reply is {self.media_type or 'binary'}, and not text.")
         if "json" in self.media_type or text.lstrip().startswith(("{", "[")):
             with suppress(BadJson):
                 return loads(text, settings.PLANROOM_MAX_DEPTH)
@@ -134,7 +136,10 @@ async def _read(response: httpx2.Response) -> Reply:
         content += piece
         if len(content) > limit:
             break
+    following = response.links.get("next", {}).get("url")
+    links = {"next": following, "location": response.headers.get("Location")}
     return Reply(
+        links={name: link for name, link in links.items() if link},
         url=response.url,
         status=response.status_code,
         media_type=response.headers.get("Content-Type", "").partition(";")[0].strip().lower(),

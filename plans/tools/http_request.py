@@ -7,19 +7,17 @@ from functools import partial
 from urllib.parse import unquote
 
 import httpx2
-from django.conf import settings
 
 from plans.errors import Fault, Outlook
-from plans.language.shapes import ANYTHING, of_type, record
+from plans.language.shapes import ANYTHING, TEXT, of_type, record
 from plans.language.toolspec import ToolClass, ToolSpec
-from plans.language.values import Json, JsonObject, dumps, size_in_bytes, to_text
+from plans.language.values import Json, JsonObject, dumps, to_text
 from plans.language.wording import shorten
 from plans.tools import http
 from plans.tools.base import Tool, Workspace, arguments_schema, inspect_by
-from plans.tools.services import Report, Service
+from plans.tools.services import Report, Service, hidden_in
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_TOO_LARGE = "[The request succeeded, but its reply was too large to keep.]"
 _SEE_OTHER = 303
 
 
@@ -44,7 +42,9 @@ def tool(connections: Mapping[str, Service]) -> Tool:
                 "json": {"title": "JSON body"},
             },
         ),
-        result=record({"status": of_type("number"), "body": ANYTHING}),
+        result=record(
+            {"status": of_type("number"), "body": ANYTHING, "next": TEXT, "location": TEXT}
+        ),
         literal_arguments=frozenset({"connection", "method"}),
         classify=lambda arguments: ToolClass.WRITE if _is_write(arguments) else ToolClass.NETWORK,
         reads_private=True,
@@ -58,6 +58,7 @@ def tool(connections: Mapping[str, Service]) -> Tool:
         objections=partial(objections, connections),
         is_set_up=bool(connections),
         essence=lambda arguments: {**arguments, "path": arguments["path"].strip("/")},
+        caveat=caveat,
         connections=connections,
     )
 
@@ -74,11 +75,21 @@ def run(connections: Mapping[str, Service], arguments: JsonObject, space: Worksp
         # 303 says that it was done, and where to look.
         if not (200 <= reply.status < 300 or (is_write and reply.status == _SEE_OTHER)):
             raise _failure(service, reply, is_write)
-        if is_write and reply.content is None:
-            return {"status": reply.status, "body": _TOO_LARGE}
-        result = {"status": reply.status, "body": service.scrub(reply.body())}
-    too_large = is_write and size_in_bytes(result) > settings.PLANROOM_MAX_OUTPUT_BYTES
-    return {**result, "body": _TOO_LARGE} if too_large else result
+        body = _body_if_any(reply) if is_write else reply.body()
+    return service.scrub({"status": reply.status, "body": body, **reply.links})
+
+
+def caveat(result: JsonObject) -> str:
+    more = "This is only the first page: the API has more. " * ("next" in result)
+    return f"{more}{hidden_in(result)}".strip()
+
+
+def _body_if_any(reply: http.Reply) -> Json:
+    """A write has happened whether or not its reply can be kept."""
+    try:
+        return reply.body()
+    except Fault as fault:
+        return f"[{fault.message}]"
 
 
 def objections(
@@ -89,6 +100,11 @@ def objections(
         return [("method", f"The connection {service.name} allows GET only.")]
     if not _is_write(arguments) and arguments.get("json") is not None:
         return [("json", "A GET has no body. Use `query`, or set `method`.")]
+    query = arguments.get("query")
+    for name, value in query.items() if isinstance(query, dict) else ():
+        # Left out of the request, a filter would quietly select everything.
+        if value is None or value == []:
+            return [("query", f"The parameter `{shorten(name)}` has no value.")]
     if isinstance(path, str) and re.search(r"[?#]", path):
         return [("path", "The path cannot hold ? or #. Give parameters in `query`.")]
     if isinstance(path, str) and not stays_below(path):
@@ -126,7 +142,7 @@ def _is_write(arguments: JsonObject) -> bool:
 
 def _request(service: Service, arguments: JsonObject) -> httpx2.Request:
     path, body = arguments["path"], arguments.get("json")
-    query = {name: _parameter(v) for name, v in arguments.get("query", {}).items() if v is not None}
+    query = {name: _parameter(v) for name, v in arguments.get("query", {}).items()}
     headers = httpx2.Headers({"Accept": "application/json, */*;q=0.5"})
     headers.update({} if body is None else {"Content-Type": "application/json"})
     headers.update(_credentials(service))
@@ -156,7 +172,7 @@ def _is_inside(service: Service, url: httpx2.URL) -> bool:
 
 
 def _failure(service: Service, reply: http.Reply, is_write: bool) -> Fault:
-    detail = to_text(service.scrub(reply.body())) if reply.content else ""
+    detail = to_text(service.scrub(_body_if_any(reply))) if reply.content else ""
     if 300 <= reply.status < 400:
         detail = "The redirect was not followed."
     fault = http.refusal(reply, service.name, detail)

@@ -4,18 +4,22 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import BaseModel, ValidationError
 
 from plans.language.templates import strings_in
-from plans.language.values import BadJson, Json, JsonObject, loads, to_text
+from plans.language.values import BadJson, Json, loads, to_text
 from plans.tools.http import web_address
 from plans.tools.services import Kind, Service
 
 VARIABLE = "PLANROOM_MCP_CONFIG"
-_SECRET_NAME = re.compile(r"(?i)key|token|secret|pass|auth|credential|cookie|_pat$")
+_SECRET_NAME = re.compile(
+    r"(?i)(key|token|secret|password|passwd|credentials?|cookie|authorization|(^|[_-])(pass|auth|pat))$"
+    r"|(^|[_-])(secret|password)[_-]"
+)
 # A password or a key inside an address or a flag.
 _SECRET_INSIDE = re.compile(r"(?i)://[^/:@]*:([^/]+)@|(?:key|token|secret|password)=([^&\s]+)")
 _REFERENCE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
@@ -64,19 +68,18 @@ def _read(name: str, raw: Json) -> Service | None:
     secret = {key: value for key, value in entry.env.items() if _SECRET_NAME.search(key)}
     shown = entry.model_dump(include={"command", "args", "cwd", "url", "headers"})
     shown["env"] = {key: value for key, value in entry.env.items() if key not in secret}
-    secrets = {"secret_env": secret, "others": list(_secrets_among(entry, raw))}
+    used = (match[1] for text in strings_in(raw) for match in _REFERENCE.finditer(text))
+    named = {each: os.environ.get(each, "") for each in used} | entry.env | entry.headers
+    secrets = {"secret_env": secret, "others": list(secrets_among(entry.args, named, entry.url))}
     return Service(Kind.MCP, name, shown, secrets, variable=VARIABLE)
 
 
-def _secrets_among(entry: _Entry, raw: JsonObject) -> Iterator[str]:
-    """The file does not say which of its values are secret, so their names have to."""
-    flags = zip(entry.args, entry.args[1:], strict=False)
-    yield from (v for flag, v in flags if flag.startswith("-") and _SECRET_NAME.search(flag))
-    yield from (value for name, value in entry.headers.items() if _SECRET_NAME.search(name))
-    for text in strings_in(entry.model_dump()):
+def secrets_among(args: list[str], named: dict[str, str], url: str = "") -> Iterator[str]:
+    """Nothing says which of these values are secret, so their names have to."""
+    flags = {flag: v for flag, v in pairwise(args) if flag.startswith("-")}
+    yield from (value for name, value in (flags | named).items() if _SECRET_NAME.search(name))
+    for text in (*args, *named.values(), url):
         yield from ("".join(groups) for groups in _SECRET_INSIDE.findall(text))
-    named = (match[1] for text in strings_in(raw) for match in _REFERENCE.finditer(text))
-    yield from (os.environ.get(name, "") for name in named if _SECRET_NAME.search(name))
 
 
 def _expanded(value: Json) -> Json:

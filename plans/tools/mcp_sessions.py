@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import json
+import re
 import tempfile
 import threading
 from collections.abc import AsyncIterator
@@ -15,6 +16,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
+from pydantic import ValidationError
 
 from plans.errors import Fault, Outlook
 from plans.language.values import JsonObject, dumps, from_python
@@ -73,6 +75,7 @@ class _Session:
         self.service, self.setup = service, _setup_of(service)
         self.client: Client | None = None
         self.failure = "it was stopped"
+        self.calls_in_flight = 0
         self._settled = asyncio.Event()
         self._task = asyncio.create_task(self._hold())
 
@@ -86,14 +89,16 @@ class _Session:
         return self.client
 
     def stop(self) -> None:
+        """It takes no more calls, and ends once those that it has begun are over."""
         self.setup = ""
-        if not self._task.cancelling():
+        if not (self.calls_in_flight or self._task.cancelling()):
             self._task.cancel()
 
     async def close(self) -> None:
         self.stop()
-        await asyncio.wait([self._task])
-        self._settled.set()
+        if not self.calls_in_flight:
+            await asyncio.wait([self._task])
+            self._settled.set()
 
     async def _hold(self) -> None:
         # What a server prints may hold its secrets, so it stays out of our log.
@@ -115,10 +120,15 @@ class _Session:
 async def _client(service: Service, printed: TextIO) -> AsyncIterator[Client]:
     stored, secrets = service.settings, service.secrets
     if stored.get("command"):
+        hidden = secrets.get("secret_env", {})
+
+        def filled(text: str) -> str:
+            return re.sub(r"\$\{(\w+)\}", lambda name: hidden.get(name[1], name[0]), text)
+
         program = StdioServerParameters(
             command=stored["command"],
-            args=stored.get("args", []),
-            env=stored.get("env", {}) | secrets.get("secret_env", {}),
+            args=list(map(filled, stored.get("args", []))),
+            env={name: filled(value) for name, value in stored.get("env", {}).items()} | hidden,
             cwd=stored.get("cwd") or None,
         )
         async with Client(stdio_client(program, errlog=printed), cache=None) as client:
@@ -178,7 +188,9 @@ async def _list_tools(service: Service, is_retry: bool = False) -> list[JsonObje
 
 
 async def _call(service: Service, name: str, arguments: JsonObject) -> JsonObject:
-    client = await _session_for(service).opened()
+    session = _session_for(service)
+    client = await session.opened()
+    session.calls_in_flight += 1
     try:
         # The library would send a Decimal as text.
         result = await client.call_tool(name, json.loads(dumps(arguments)))
@@ -187,6 +199,10 @@ async def _call(service: Service, name: str, arguments: JsonObject) -> JsonObjec
         reason = shorten(service.scrub(_reason(error)), 500)
         outlook = Outlook.FINAL if refused else Outlook.PASSING
         raise Fault("tool_error", f"The call of {name} failed: {reason}.", outlook) from None
+    finally:
+        session.calls_in_flight -= 1
+        if not session.setup:
+            session.stop()
     return from_python(result.model_dump(exclude_none=True))
 
 
@@ -204,4 +220,7 @@ def _reason(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, FileNotFoundError):
         return f"{error.filename} was not found"
+    if isinstance(error, ValidationError):
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        return f"its reply does not follow the protocol, at {where}"
     return str(error).rstrip(".") or type(error).__name__

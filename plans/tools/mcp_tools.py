@@ -19,7 +19,7 @@ from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import BadJson, Json, JsonObject, children, loads, to_text
 from plans.language.wording import count, shorten
 from plans.tools.base import Tool, Workspace
-from plans.tools.services import Report, Service, digest_of
+from plans.tools.services import Report, Service, digest_of, hidden_in
 
 # What model servers accept as a function's name.
 _LONGEST_NAME = 64
@@ -39,7 +39,9 @@ def tools_of(service: Service) -> Iterator[Tool]:
             reads_private=True,
         )
         call = partial(run, service, entry, tool_class == ToolClass.WRITE)
-        yield Tool(spec, f"{service.name}: {entry['own_name']}", call, server=service)
+        yield Tool(
+            spec, f"{service.name}: {entry['own_name']}", call, caveat=hidden_in, server=service
+        )
 
 
 def run(
@@ -72,7 +74,7 @@ def check(service: Service) -> Report:
     from plans.tools import mcp_sessions
 
     offered = {each["name"]: each for each in mcp_sessions.list_tools(service)}
-    usable = {name: each for name, each in offered.items() if _is_usable(each["input_schema"])}
+    usable = {name: each for name, each in offered.items() if _is_usable(_schema_of(each))}
     names = mapped_names(service.name, list(usable))
     catalogue = [
         {
@@ -113,7 +115,7 @@ def _digest(service: Service, offered: JsonObject) -> str:
 
 
 def _for_models(offered: JsonObject) -> JsonObject:
-    schema = offered["input_schema"]
+    schema = _schema_of(offered)
     properties = {
         name: each if isinstance(each, dict) else {}
         for name, each in schema.get("properties", {}).items()
@@ -123,6 +125,25 @@ def _for_models(offered: JsonObject) -> JsonObject:
         "description": shorten(described, _LONGEST_DESCRIPTION),
         "schema": {**schema, "properties": properties},
     }
+
+
+def _schema_of(offered: JsonObject) -> JsonObject:
+    """Without the JavaScript patterns that Python cannot compile. The server still checks them."""
+
+    def cleaned(part: Json) -> Json:
+        if isinstance(part, list):
+            return list(map(cleaned, part))
+        if not isinstance(part, dict):
+            return part
+        return {k: cleaned(v) for k, v in part.items() if k != "pattern" or _compiles(v)}
+
+    return cleaned(offered["input_schema"])
+
+
+def _compiles(pattern: Json) -> bool:
+    with suppress(re.error):
+        return not isinstance(pattern, str) or bool(re.compile(pattern))
+    return False
 
 
 def _is_usable(schema: JsonObject) -> bool:

@@ -91,3 +91,9 @@ class Report:
 
 def digest_of(value: Json) -> str:
     return hashlib.sha256(dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def hidden_in(result: Json) -> str:
+    """Ordinary data may happen to match a secret, so hiding any is never done in silence."""
+    is_hidden = any(HIDDEN in text for text in strings_in(result))
+    return f"Text that matches a stored secret was replaced by {HIDDEN}." * is_hidden

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+import time
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
@@ -36,6 +37,8 @@ def open_ticket(title: str) -> str:
     """Open a ticket."""
     with (FOLDER / "tickets").open("a") as tickets:
         print(title, file=tickets)
+    while title == "slow" and not (FOLDER / "go").exists():
+        time.sleep(0.02)
     if title == "crash":
         os._exit(1)
     if title == "raise":

@@ -253,4 +253,7 @@ def test_what_only_a_number_format_shows_is_read(read):
     sheet["AB3"].number_format, sheet["AB4"].number_format = '"$"#,##0.00', "#,##0.00\\ [$€-407]"
     found = read(saved(book), "a.xlsx")
     assert found["rows"] == [("00042", Decimal("1.5")), ("00007", Decimal("-2.25"))]
-    assert found["warnings"] == ["Column amount mixes $ and €: its sum would mean nothing."]
+    assert found["warnings"] == ["Column AB mixes $ and €: its sum would mean nothing."]
+    for other, is_mixed in (("[$Kč-405]0.0", True), ("[$EUR]0.0", False), ("[$-409]0.0", False)):
+        sheet["AB3"].number_format = other
+        assert bool(read(saved(book), "a.xlsx")["warnings"]) == is_mixed

@@ -145,3 +145,12 @@ def test_a_server_that_is_down_is_retried_and_then_replanned(api, admin, login):
     admin.add("postgres", **login | {"port": free_port()})
     step = run_plan(api, query("SELECT 1")).step("q")
     assert (step["error"]["code"], step["attempt"]) == ("unreachable", 3)
+
+
+def test_numbers_stay_numbers(api, shop):
+    steps = (
+        calc("n", "300"),
+        query("SELECT $n * $n AS n WHERE current_date - $n < current_date", n="{{ n.value }}"),
+    )
+    assert run_plan(api, *steps).step("q")["output"]["rows"] == [{"n": 90000}]
+    assert "::numeric" in api.start(query("SELECT 5::money AS price")).errors()[0]["message"]

@@ -172,3 +172,32 @@ def test_a_new_token_or_another_connection_voids_no_approval(api, admin, crm):
     admin.change("http", "crm", url=f"{crm.url}/api", token="a-new-token")
     admin.add("http", name="other", url=crm.url)
     assert settle(api, run)["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("nothing", ["null", "[]"])
+def test_a_filter_with_no_value_is_not_dropped(api, crm, nothing):
+    run = run_plan(api, calc("who", nothing), request(query={"customer": "{{ who.value }}"}))
+    assert ("`customer` has no value" in run.step("call")["error"]["message"], crm.visits) == (
+        True,
+        [],
+    )
+
+
+def test_a_first_page_does_not_pass_for_the_whole(api, crm):
+    crm.pages["/api/people"] = Page(
+        "José".encode("cp1252"), headers={"Link": '</api/people?page=2>; rel="next"'}
+    )
+    run = run_plan(api, request())
+    assert run.step("call")["output"] == {
+        "status": 200,
+        "body": "José",
+        "next": "/api/people?page=2",
+    }
+    assert "only the first page" in run["answer"]
+
+
+def test_a_write_succeeds_however_long_its_reply(api, crm, settings):
+    settings.PLANROOM_MAX_OUTPUT_BYTES = 1000
+    crm.pages["/api/people"] = "x" * 2000
+    output = run_plan(api, request(method="POST")).step("call")["output"]
+    assert output["status"] == 200 and "too large to keep" in output["body"]

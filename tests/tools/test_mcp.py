@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plans.engine.services import all_services
 from plans.engine.toolbox import known_tools
 from plans.tools import mcp_config, mcp_sessions
 from plans.tools.mcp_tools import mapped_names
@@ -174,13 +176,19 @@ def test_a_bad_file_names_its_fault(tmp_path, text, said):
 def test_a_files_secrets_are_recognised(tmp_path):
     entry = {
         "command": "x",
-        "args": ["--api-key", "first-one", "postgres://me:second-one@db/x", "/data/files"],
-        "env": {"GITHUB_TOKEN": "third-one", "ROOT": "/data/other"},
+        "args": [
+            "--api-key",
+            "first-one",
+            "postgres://me:second-one@db/x",
+            "--max-tokens",
+            "/data/files",
+        ],
+        "env": {"GITHUB_TOKEN": "third-one", "KEYSPACE": "/data/other", "GIT_AUTHOR": "/data/name"},
     }
     (tmp_path / "mcp.json").write_text("\ufeff" + json.dumps({"servers": {"a": entry}}))
     [service] = mcp_config.servers_in(str(tmp_path / "mcp.json"))
     hidden = service.scrub(json.dumps(entry))
-    assert "-one" not in hidden and hidden.count("/data/") == 2
+    assert "-one" not in hidden and hidden.count("/data/") == 3
 
 
 @given(
@@ -193,3 +201,27 @@ def test_mapped_names_are_distinct_and_fit_for_a_model(own_names):
     names = mapped_names("desk", own_names).values()
     assert len(set(names)) == len(own_names)
     assert all(re.fullmatch(r"desk__[A-Za-z0-9_-]{1,58}", name) for name in names)
+
+
+def test_a_secret_in_a_command_has_to_be_referred_to(admin):
+    program = (
+        f"{shlex.quote(sys.executable)} -c 'import sys; exit(str(len(sys.argv[2])))' --api-key"
+    )
+    refused = admin.browser.post(
+        "/settings/tools/add/mcp", {"name": "a", "command": f"{program} {SECRET}"}
+    )
+    assert b"stored in clear" in refused.content and SECRET.encode() not in refused.content
+    report = admin.add(
+        "mcp", name="a", command=f"{program} ${{SECRET}}", secret_env=f"SECRET={SECRET}"
+    )
+    assert report["message"].endswith(f"It said: {len(SECRET)}.")
+
+
+def test_closing_a_session_spares_the_call_in_flight(desk):
+    [service] = all_services()
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(mcp_sessions.call, service, "tickets.open", {"title": "slow"}, None)
+        eventually((desk / "tickets").exists)
+        mcp_sessions.close("desk")
+        (desk / "go").touch()
+        assert call.result()["content"][0]["text"] == "Opened slow"

@@ -189,3 +189,8 @@ def test_private_data_on_its_way_to_the_network_is_a_warning(api, sales, models)
     assert warned(agent("both", tools=["sql_query", "web_fetch"])) == ["both"]
     assert warned(words, tool("page", "web_fetch", leak, confirm=True)) == []
     assert warned(tool("page", "web_fetch", {"url": "https://example.com"}, needs=["top"])) == []
+
+
+def test_markup_that_changes_a_number_is_kept(site):
+    page = ARTICLE.replace("£30", "<del>£50</del> £30, of 10<sup>6</sup> sold")
+    assert "costs [struck out: £50] £30, of 10^6 sold" in fetch(site, page)["text"]

@@ -4,6 +4,7 @@ import re
 import shlex
 from dataclasses import replace
 from email.utils import parseaddr
+from itertools import product
 from typing import Any
 
 from django import forms
@@ -13,6 +14,7 @@ from django.core.validators import EmailValidator
 from plans.language.values import JsonObject
 from plans.tools.http import web_address
 from plans.tools.http_request import stays_below
+from plans.tools.mcp_config import secrets_among
 from plans.tools.services import Kind, Service
 from plans.tools.web_search import PROVIDERS
 from plans.web.forms.base import Form
@@ -261,7 +263,10 @@ class McpForm(ServiceForm):
     command = forms.CharField(required=False, help_text="Such as uvx mcp-server-time.")
     env = PairsField("=", label="Its environment", help_text="One a line, as NAME=value.")
     secret_env = PairsField(
-        "=", SecretLines(), label="Its secret environment", help_text=f"Likewise. {_ENCRYPTED}"
+        "=",
+        SecretLines(),
+        label="Its secret environment",
+        help_text=f"Likewise. The command can refer to one as ${{NAME}}. {_ENCRYPTED}",
     )
     url = forms.CharField(label="Or a URL", required=False, help_text="For streamable HTTP.")
     headers = _headers()
@@ -286,6 +291,17 @@ class McpForm(ServiceForm):
     def clean(self) -> None:
         if not self.errors and bool(self.cleaned_data["command"]) == bool(self.cleaned_data["url"]):
             raise forms.ValidationError("Give either a command or a URL.")
+        found = secrets_among(
+            self.cleaned_data.get("command", []), self.cleaned_data.get("env", {})
+        )
+        if in_clear := [each for each in found if each and not each.startswith("${")]:
+            self.data = self.data.copy()  # type: ignore[attr-defined]
+            for secret, name in product(in_clear, ("command", "env")):
+                self.data[name] = self.data.get(name, "").replace(secret, "${SECRET}")
+            raise forms.ValidationError(
+                "That holds a password or a key, which would be stored in clear. Put it in the"
+                " secret environment as SECRET=…, and refer to it as ${SECRET}."
+            )
 
     def described(self) -> Service:
         service = super().described()
