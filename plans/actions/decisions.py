@@ -4,7 +4,7 @@ from uuid import UUID
 
 from plans.actions.lookup import find_decision
 from plans.actions.text import checked_text
-from plans.engine import review, verdicts, writes
+from plans.engine import questions, review, steering, verdicts, writes
 from plans.engine.decisions import require_open
 from plans.engine.endpoints import has_model
 from plans.engine.transitions import Actor
@@ -20,6 +20,8 @@ class Answer:
     comment: str | None = None
     arguments: JsonObject | None = None
     output: JsonObject | None = None
+    skip_items: list[int] | None = None
+    text: str | None = None
 
     def note(self) -> str:
         return checked_text(self.comment or "", "comment", required=False)
@@ -40,7 +42,8 @@ def answer_decision(actor: Actor, decision_id: UUID | str, answer: Answer) -> De
     return decision
 
 
-def _change_request(answer: Answer) -> str:
+def _change_request(decision: Decision, answer: Answer) -> str:
+    steering.require_replanning(decision.run)
     comment = checked_text(answer.comment or "", "comment")
     if not has_model():
         raise Invalid("No planner model is set up, so the plan can only be edited by hand.")
@@ -49,6 +52,14 @@ def _change_request(answer: Answer) -> str:
 
 def _own_verdict(decision: Decision, actor: Actor, answer: Answer) -> None:
     verdicts.carry_out(decision, actor, answer.action)
+
+
+def _approve_call(decision: Decision, actor: Actor, answer: Answer) -> None:
+    writes.approve(decision, actor, answer.arguments, answer.skip_items)
+
+
+def _reply(decision: Decision, actor: Actor, answer: Answer) -> None:
+    questions.answer(decision, actor, checked_text(answer.text or "", "answer"))
 
 
 def _resolve(decision: Decision, actor: Actor, answer: Answer) -> None:
@@ -61,21 +72,28 @@ Choice = tuple[Callable[[Decision, Actor, Answer], None], tuple[str, ...]]
 CHOICES: dict[str, dict[str, Choice]] = {
     Decision.Kind.PLAN: {
         "approve": (lambda d, by, _: review.approve(d, by), ()),
-        "revise": (lambda d, by, said: review.revise(d, by, _change_request(said)), ("comment",)),
+        "revise": (
+            lambda d, by, said: review.revise(d, by, _change_request(d, said)),
+            ("comment",),
+        ),
         "reject": (lambda d, by, said: review.reject(d, by, said.note()), ("comment",)),
     },
     Decision.Kind.REPLAN: {
         "approve": (lambda d, by, _: verdicts.approve(d, by), ()),
-        "revise": (lambda d, by, said: verdicts.revise(d, by, _change_request(said)), ("comment",)),
+        "revise": (
+            lambda d, by, said: verdicts.revise(d, by, _change_request(d, said)),
+            ("comment",),
+        ),
         "reject": (lambda d, by, said: verdicts.reject(d, by, said.note()), ("comment",)),
         "keep": (_own_verdict, ()),
         "continue": (_own_verdict, ()),
         "finish": (_own_verdict, ()),
     },
     Decision.Kind.CALL: {
-        "approve": (lambda d, by, said: writes.approve(d, by, said.arguments), ("arguments",)),
+        "approve": (_approve_call, ("arguments", "skip_items")),
         "reject": (lambda d, by, said: writes.reject(d, by, said.note()), ("comment",)),
     },
+    Decision.Kind.QUESTION: {"answer": (_reply, ("text",))},
     Decision.Kind.OUTCOME: {
         "done": (_resolve, ("output",)),
         "retry": (_resolve, ()),

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from plans.actions.files import upload_file
 from plans.actions.lookup import find_upload
 from plans.errors import Conflict, NotFound
-from plans.models import Goal, User
+from plans.models import Goal, Run, User
 
 
 def drafts_of(user: User) -> QuerySet[Goal]:
@@ -24,10 +24,13 @@ def find_goal(user: User, goal_id: UUID) -> Goal:
     return goal
 
 
-def save_draft(user: User, goal_id: UUID, text: str, tools: list[str] | None) -> Goal:
+def save_draft(
+    user: User, goal_id: UUID, text: str, tools: list[str] | None, strategy: str = ""
+) -> Goal:
     """A draft is kept even when it is too long to run: it is the person's to shorten."""
     goal = _draft(user, goal_id)
     goal.text, goal.tools = text.replace("\r\n", "\n").replace("\0", ""), tools
+    goal.strategy = strategy if strategy in Run.Strategy.values else goal.strategy
     goal.save()
     return goal
 

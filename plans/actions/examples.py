@@ -1,11 +1,16 @@
+from uuid import UUID
+
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from plans.actions.files import upload_file
-from plans.actions.runs import start_run
+from plans.actions.playbooks import add_version, run_playbook
+from plans.actions.runs import find_uploads, start_run
+from plans.engine.context import attached_tables
 from plans.engine.transitions import Actor
 from plans.errors import NotFound
-from plans.examples import catalogue
-from plans.models import Run
+from plans.examples import Example, catalogue
+from plans.models import PlaybookVersion, Run
+from plans.tables.stand_ins import outline
 
 
 def start_example(actor: Actor, slug: str) -> Run:
@@ -14,11 +19,21 @@ def start_example(actor: Actor, slug: str) -> Run:
     if example is None:
         raise NotFound("There is no such example.")
     files = [SimpleUploadedFile(path.name, path.read_bytes()) for path in example.files]
+    file_ids = [upload_file(actor.user, file).id for file in files]
+    if example.is_playbook:
+        return run_playbook(actor, _as_playbook(actor, example, file_ids), file_ids=file_ids)
     return start_run(
         actor,
         example.goal,
-        file_ids=[upload_file(actor.user, file).id for file in files],
+        file_ids=file_ids,
         tools=example.tools,
         plan=example.plan,
         reason="A ready-written example",
     )
+
+
+def _as_playbook(actor: Actor, example: Example, file_ids: list[UUID]) -> PlaybookVersion:
+    tables = attached_tables(find_uploads(actor, file_ids))
+    version = PlaybookVersion(goal=example.goal, document=example.plan)
+    version.tables = list(map(outline, tables))
+    return add_version(actor.user, f"{example.title} (example)", version, None).latest()

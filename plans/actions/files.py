@@ -9,10 +9,11 @@ from uuid import UUID
 from django.conf import settings
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from plans.actions.lookup import find_run, find_upload, one_of
+from plans.engine import progress
 from plans.engine.context import attached_tables
 from plans.engine.transitions import Actor, transition
 from plans.errors import Conflict, Fault, Forbidden, Invalid, NotFound, TooLarge
@@ -53,7 +54,9 @@ def read_again(user: User, upload_id: UUID | str, overrides: JsonObject) -> Uplo
 
 def files_of(user: User) -> QuerySet[Upload]:
     kept = user.uploads.filter(deleted_at=None)
-    return kept.annotate(run_count=Count("attachments")).order_by("-created_at")
+    return kept.annotate(
+        run_count=Count("attachments", filter=Q(attachments__run__parent=None))
+    ).order_by("-created_at")
 
 
 def others_evidence(user: User) -> QuerySet[Upload]:
@@ -107,7 +110,7 @@ def delete_file(actor: Actor, upload_id: UUID | str) -> None:
 
 def made_file(user: User, run_id: UUID | str, digest: str, name: str) -> Path:
     run = find_run(user, run_id)
-    if (name, digest) not in run.calls.files_made():
+    if (name, digest) not in {*run.calls.files_made(), *progress.files_made(run)}:
         raise NotFound("This run made no such file.")
     return run.folder / digest
 

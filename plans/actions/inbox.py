@@ -11,11 +11,17 @@ class Item:
     # None for a paused run that asks nothing in particular.
     decision: Decision | None = None
 
+    def url(self) -> str:
+        """A sub-plan is reviewed on its own page. Its other decisions stand on its root's."""
+        return (
+            self.run.root if self.decision and self.decision.job_id else self.run
+        ).get_absolute_url()
+
 
 def waiting_for(user: User) -> list[Item]:
     """Everything that will not move until this person acts, oldest first."""
     theirs = Run.objects.visible_to(user)
-    decisions = Decision.objects.open().filter(run__in=theirs).select_related("run")
+    decisions = Decision.objects.open().filter(run__in=theirs).select_related("run__root")
     items = [Item(each.run, each.created_at, each) for each in decisions]
     paused = theirs.filter(paused=True).exclude(decisions__status=Decision.Status.OPEN)
     items += [Item(run, run.events.latest("number").created_at) for run in paused]

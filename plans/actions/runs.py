@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
@@ -6,16 +6,23 @@ from django.core.files.uploadedfile import UploadedFile
 from plans.actions.files import upload_file
 from plans.actions.lookup import find_run, find_upload
 from plans.actions.text import checked_text
-from plans.engine import lifecycle, review, steering
+from plans.engine import inheritance, lifecycle, review, steering
+from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.toolbox import available_tools, default_tools, known_tools
 from plans.engine.transitions import Actor
-from plans.errors import Conflict, Invalid, NotFound
+from plans.errors import Conflict, Fault, Invalid, NotFound
 from plans.language.document import read_document
+from plans.language.exploring import exploring_plan
 from plans.language.validation import input_objections
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
-from plans.models import Goal, Run, Upload
+from plans.models import Attachment, Goal, Run, Upload
+
+_INHERITED = (
+    *("goal", "goal_text", "strategy", "inputs", "playbook_version", "replanning"),
+    *("follows", "background", "earlier_tables"),
+)
 
 
 def start_run(
@@ -26,26 +33,54 @@ def start_run(
     tools: list[str] | None = None,
     plan: JsonObject | None = None,
     inputs: JsonObject | None = None,
+    strategy: str = Run.Strategy.PLAN,
     reason: str = "",
 ) -> Run:
-    goal = Goal(owner=actor.user, text=text, tools=tools)
-    return _start(actor, goal, text, _uploads(actor, file_ids), plan, inputs or {}, reason)
+    goal = Goal(owner=actor.user, text=text, tools=tools, strategy=strategy)
+    run = Run(goal=goal, goal_text=text, inputs=inputs or {}, strategy=strategy)
+    return launch(actor, run, _as_they_are(find_uploads(actor, file_ids)), plan, reason)
 
 
 def start_draft(actor: Actor, goal: Goal, *, by_hand: bool = False) -> Run:
     plan: JsonObject | None = {"steps": []} if by_hand else None
-    return _start(actor, goal, goal.text, list(goal.files.all()), plan, {})
+    strategy = Run.Strategy.PLAN if by_hand else goal.strategy
+    run = Run(goal=goal, goal_text=goal.text, strategy=strategy)
+    return launch(actor, run, _as_they_are(goal.files.all()), plan)
 
 
 def try_again(actor: Actor, run_id: UUID | str) -> Run:
-    """A new run of the same goal. A plan that exists is kept, and comes up for review again."""
-    run = find_run(actor.user, run_id)
-    if not run.has_ended:
+    if not find_run(actor.user, run_id).has_ended:
         raise Conflict("This run is still under way.")
-    document = run.plan.document if run.plan else None
-    uploads = [upload for upload in run.uploads() if not upload.deleted_at]
-    reason = "Taken from an earlier run"
-    return _start(actor, run.goal, run.goal_text, uploads, document, run.inputs, reason)
+    return fork_run(actor, run_id)
+
+
+def fork_run(actor: Actor, run_id: UUID | str, from_step: str = "") -> Run:
+    """A new run of the same plan, up for review. With `from_step`, other results are reused."""
+    source = find_run(actor.user, run_id)
+    if source.parent_id:
+        raise Conflict("This is a sub-plan. Fork the run that it is part of.")
+    step_ids = source.plan.graph if source.plan else {}
+    if from_step and from_step not in step_ids:
+        hint = suggestion(from_step, step_ids)
+        raise Invalid(f"This run has no step `{shorten(from_step)}`. {hint}")
+    fork = Run(forked_from=source, **{name: getattr(source, name) for name in _INHERITED})
+    document = source.plan.document if source.plan else None
+    reason = "Forked from an earlier run" if from_step else "Taken from an earlier run"
+    return launch(actor, fork, _files_of(source), document, reason, from_step)
+
+
+def follow_up(actor: Actor, run_id: UUID | str, text: str) -> Run:
+    """A linked run, whose planner is given this one's goal, answer, files and results."""
+    earlier = find_run(actor.user, run_id)
+    if not (earlier.has_ended and earlier.started_at) or earlier.parent_id:
+        raise Conflict("Only a whole run that has been carried out can be followed up.")
+    run = Run(goal=earlier.goal, goal_text=checked_text(text, "question"), follows=earlier)
+    _require_model()
+    try:
+        inheritance.hand_on(run, earlier)
+    except Fault as fault:
+        raise Invalid(f"The earlier results could not be handed on. {fault.message}") from None
+    return launch(actor, run, _files_of(earlier), None)
 
 
 def edit_plan(
@@ -83,7 +118,7 @@ def request_replan(
         actor,
         checked_text(comment, "comment", required=False),
         "" if goal is None else checked_text(goal, "goal"),
-        _uploads(actor, file_ids),
+        find_uploads(actor, file_ids),
     )
 
 
@@ -93,35 +128,51 @@ def attach_file(actor: Actor, run_id: UUID | str, file: "UploadedFile[bytes]") -
     steering.attach_files(run, actor, [upload_file(actor.user, file)])
 
 
-def _uploads(actor: Actor, file_ids: Sequence[UUID | str]) -> list[Upload]:
+def find_uploads(actor: Actor, file_ids: Sequence[UUID | str]) -> list[Upload]:
     try:
         return list(dict.fromkeys(find_upload(actor.user, each) for each in file_ids))
     except NotFound as missing:
         raise Invalid(str(missing)) from None
 
 
-def _start(
+def launch(
     actor: Actor,
-    goal: Goal,
-    text: str,
-    uploads: list[Upload],
+    run: Run,
+    attachments: list[Attachment],
     plan: JsonObject | None,
-    inputs: JsonObject,
     reason: str = "",
+    from_step: str = "",
 ) -> Run:
-    text, tools = checked_text(text, "goal"), _usable_tools(goal.tools)
-    if plan is None and not has_model():
+    """Check the unsaved `run`, and set it going towards its review."""
+    run.owner, run.goal_text = actor.user, checked_text(run.goal_text, "goal")
+    run.tools = _usable_tools(run.goal.tools)
+    if plan is None:
+        _require_model()
+    if plan is None and run.strategy == Run.Strategy.REACT:
+        tools = list(RunContext(run, attachments).situation().tools)
+        plan, reason = exploring_plan(run.goal_text, tools), "Made for exploring"
+    if plan is not None and run.goal._state.adding:
+        document, _ = read_document(plan, max_steps=0)
+        for _, objection in input_objections(document, run.inputs):
+            raise Invalid(objection)
+    lifecycle.create_run(run, attachments, plan, actor, reason, from_step)
+    return run
+
+
+def _require_model() -> None:
+    if not has_model():
         raise Invalid(
             "No planner model is set up. An admin can add one under Settings;"
             " until then, you can write a plan of tool steps yourself."
         )
-    if plan is not None and goal._state.adding:
-        document, _ = read_document(plan, max_steps=0)
-        for _, objection in input_objections(document, inputs):
-            raise Invalid(objection)
-    run = Run(goal=goal, owner=actor.user, goal_text=text, tools=tools, inputs=inputs)
-    lifecycle.create_run(run, uploads, plan, actor, reason)
-    return run
+
+
+def _as_they_are(uploads: Iterable[Upload]) -> list[Attachment]:
+    return [Attachment(upload=upload) for upload in uploads]
+
+
+def _files_of(run: Run) -> list[Attachment]:
+    return list(run.attachments.filter(upload__deleted_at=None).select_related("upload"))
 
 
 def _usable_tools(names: list[str] | None) -> list[str]:

@@ -6,7 +6,7 @@ from plans.actions.decisions import CHOICES
 from plans.actions.lookup import find_run
 from plans.engine.snapshots import consistently
 from plans.language.values import JsonObject
-from plans.models import Decision, Event, Plan, Run, User
+from plans.models import Call, Decision, Event, Plan, Run, User
 
 
 def run_reply(user: User, run_id: UUID | str) -> JsonObject:
@@ -28,14 +28,16 @@ def event(row: Event) -> JsonObject:
 def _whole_run(run: Run) -> JsonObject:
     return {
         **run_summary(run),
-        **_fields(run, "tools", "inputs", "error"),
+        **_fields(run, "tools", "inputs", "error", "strategy"),
+        **_fields(run, "parent_id", "forked_from_id", "follows_id"),
+        "playbook_id": run.playbook_version.playbook_id if run.playbook_version else None,
         "files": list(run.attachments.values_list("upload", flat=True)),
         "plan": _plan(run.plan),
         "proposal": _plan(run.proposal),
         "steps": _steps(run),
-        "decisions": [_decision(decision) for decision in run.decisions.open()],
+        "decisions": [_decision(decision) for decision in Decision.objects.under(run).open()],
         "answer": run.answer if run.status == Run.Status.SUCCEEDED else None,
-        "usage": run.calls.usage_by_role(),
+        "usage": Call.objects.filter(run__in=run.subtree()).usage_by_role(),
     }
 
 
@@ -45,7 +47,17 @@ def _plan(plan: Plan | None) -> JsonObject | None:
 
 def _steps(run: Run) -> list[JsonObject]:
     names = ("status", "attempt", "output", "error", "started_at", "finished_at")
-    rows = {row.step_id: _fields(row, *names) for row in run.step_runs.filter(current=True)}
+    children = dict(run.children.values_list("parent_step", "id"))
+    fanned_out = set(run.step_runs.items().values_list("step_id", flat=True))
+    rows = {
+        row.step_id: {
+            **_fields(row, *names),
+            "items": row.item_rows().tally() if row.step_id in fanned_out else None,
+            "child_run_id": children.get(row.pk),
+            "reused": row.reused is not None,
+        }
+        for row in run.step_runs.steps()
+    }
     unstarted = {"status": "cancelled" if run.has_ended else "pending"}
     return [
         {"id": each, **rows.get(each, unstarted)} for each in (run.plan.graph if run.plan else ())

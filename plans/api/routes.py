@@ -1,39 +1,29 @@
-from typing import Annotated
-
 from django.http import FileResponse
-from ninja import File, Query, Router, Status, UploadedFile
+from ninja import File, Router, Status, UploadedFile
 
 from plans.actions import decisions, files, runs
 from plans.actions.lookup import find_run
 from plans.api import rendering, schemas
 from plans.api.base import ApiRequest
+from plans.api.conventions import Limit, Offset, page_of, replies
 from plans.errors import Invalid
 from plans.language.values import JsonObject
 from plans.models import Run, Upload
 
 router = Router()
-
-_LARGEST = 2**31 - 1
-Offset = Annotated[int, Query(ge=0, le=_LARGEST)]
-Limit = Annotated[int, Query(ge=1, le=1000)]
+_NO_FORK = schemas.Fork(from_step=None)
 
 
-def _replies(schema: type, status: int = 200) -> dict[object, type]:
-    return {status: schema, frozenset({401, 404, 409, 422}): schemas.Refused}
-
-
-@router.post("/files", response=_replies(schemas.FileOut, 201), tags=["Files"])
+@router.post("/files", response=replies(schemas.FileOut, 201), tags=["Files"])
 def upload_file(request: ApiRequest, file: File[UploadedFile]) -> Status[JsonObject]:
     """Upload a file. `notes` lists each guess that was made in reading it."""
     upload: Upload = files.upload_file(request.auth.user, file)
     return Status(201, {name: getattr(upload, name) for name in schemas.FileOut.model_fields})
 
 
-@router.post("/runs", response=_replies(schemas.RunOut, 201), tags=["Runs"])
+@router.post("/runs", response=replies(schemas.RunOut, 201), tags=["Runs"])
 def start_run(request: ApiRequest, body: schemas.NewRun) -> Status[JsonObject]:
     """Start a run. No step runs until its `plan` decision is approved."""
-    if body.strategy == "react":
-        raise Invalid("The strategy `react` is not supported yet.")
     for name in ("budget_usd", "budget_tokens"):
         if getattr(body, name) is not None:
             raise Invalid(f"`{name}` is not supported yet: the budget would not be enforced.")
@@ -44,60 +34,70 @@ def start_run(request: ApiRequest, body: schemas.NewRun) -> Status[JsonObject]:
         tools=body.tools,
         plan=body.plan,
         inputs=body.inputs,
+        strategy=body.strategy or "plan",
     )
     return Status(201, rendering.run_reply(request.auth.user, run.id))
 
 
-@router.get("/runs", response=_replies(schemas.RunPage), tags=["Runs"])
+@router.get("/runs", response=replies(schemas.RunPage), tags=["Runs"])
 def list_runs(request: ApiRequest, offset: Offset = 0, limit: Limit = 50) -> JsonObject:
     """Your runs, newest first."""
-    visible = Run.objects.visible_to(request.auth.user)
-    count, end = visible.count(), offset + limit
-    return {
-        "items": [rendering.run_summary(run) for run in visible[offset:end]],
-        "count": count,
-        "next": f"{request.path}?offset={end}&limit={limit}" if end < count else None,
-    }
+    visible = Run.objects.visible_to(request.auth.user).roots()
+    return page_of(request, visible, rendering.run_summary, offset, limit)
 
 
-@router.get("/runs/{run_id}", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.get("/runs/{run_id}", response=replies(schemas.RunOut), tags=["Runs"])
 def get_run(request: ApiRequest, run_id: str) -> JsonObject:
     return rendering.run_reply(request.auth.user, run_id)
 
 
-@router.put("/runs/{run_id}/plan", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.put("/runs/{run_id}/plan", response=replies(schemas.RunOut), tags=["Runs"])
 def edit_plan(request: ApiRequest, run_id: str, body: schemas.PlanEdit) -> JsonObject:
     """Save a new revision, errors and all. 409 if `base` is stale or the run is under way."""
     runs.edit_plan(request.auth, run_id, body.base, body.document)
     return rendering.run_reply(request.auth.user, run_id)
 
 
-@router.post("/runs/{run_id}/cancel", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.post("/runs/{run_id}/cancel", response=replies(schemas.RunOut), tags=["Runs"])
 def cancel_run(request: ApiRequest, run_id: str) -> JsonObject:
     runs.cancel_run(request.auth, run_id)
     return rendering.run_reply(request.auth.user, run_id)
 
 
-@router.post("/runs/{run_id}/pause", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.post("/runs/{run_id}/pause", response=replies(schemas.RunOut), tags=["Runs"])
 def pause_run(request: ApiRequest, run_id: str) -> JsonObject:
     """Calls in flight finish, and nothing new starts."""
     runs.pause_run(request.auth, run_id)
     return rendering.run_reply(request.auth.user, run_id)
 
 
-@router.post("/runs/{run_id}/resume", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.post("/runs/{run_id}/resume", response=replies(schemas.RunOut), tags=["Runs"])
 def resume_run(request: ApiRequest, run_id: str) -> JsonObject:
     runs.resume_run(request.auth, run_id)
     return rendering.run_reply(request.auth.user, run_id)
 
 
-@router.post("/runs/{run_id}/replan", response=_replies(schemas.RunOut), tags=["Runs"])
+@router.post("/runs/{run_id}/replan", response=replies(schemas.RunOut), tags=["Runs"])
 def request_replan(request: ApiRequest, run_id: str, body: schemas.ReplanRequest) -> JsonObject:
     """Hold the run and ask for a new plan, which then waits for approval."""
     runs.request_replan(
         request.auth, run_id, comment=body.comment or "", goal=body.goal, file_ids=body.files or ()
     )
     return rendering.run_reply(request.auth.user, run_id)
+
+
+@router.post("/runs/{run_id}/fork", response=replies(schemas.RunOut, 201), tags=["Runs"])
+def fork_run(request: ApiRequest, run_id: str, body: schemas.Fork = _NO_FORK) -> Status[JsonObject]:
+    """A new run in review. Its decision's `writes_again` are the steps that would write again."""
+    fork = runs.fork_run(request.auth, run_id, body.from_step or "")
+    return Status(201, rendering.run_reply(request.auth.user, fork.id))
+
+
+@router.post("/runs/{run_id}/follow-up", response=replies(schemas.RunOut, 201), tags=["Runs"])
+def follow_up(request: ApiRequest, run_id: str, body: schemas.FollowUp) -> Status[JsonObject]:
+    """A linked run, whose planner gets this one's goal, answer, files and result tables."""
+    run = runs.follow_up(request.auth, run_id, body.goal)
+    return Status(201, rendering.run_reply(request.auth.user, run.id))
 
 
 @router.get("/runs/{run_id}/files/{digest}/{name}", tags=["Files"])
@@ -107,7 +107,7 @@ def download_file(request: ApiRequest, run_id: str, digest: str, name: str) -> F
     return FileResponse(path.open("rb"), as_attachment=True, filename=name)
 
 
-@router.get("/runs/{run_id}/events", response=_replies(schemas.EventPage), tags=["Runs"])
+@router.get("/runs/{run_id}/events", response=replies(schemas.EventPage), tags=["Runs"])
 def list_events(
     request: ApiRequest, run_id: str, after: Offset = 0, limit: Limit = 200
 ) -> JsonObject:
@@ -121,7 +121,7 @@ def list_events(
     }
 
 
-@router.post("/decisions/{decision_id}", response=_replies(schemas.RunOut), tags=["Decisions"])
+@router.post("/decisions/{decision_id}", response=replies(schemas.RunOut), tags=["Decisions"])
 def answer_decision(
     request: ApiRequest, decision_id: str, body: schemas.DecisionAnswer
 ) -> JsonObject:

@@ -17,7 +17,7 @@ class NewRun(Body):
     plan: dict[str, Any] | None = Field(None, description="Given, no planner is called.")
     inputs: dict[str, Any] | None = None
     tools: list[str] | None = Field(None, description="Default: all that are set up.")
-    strategy: Literal["plan", "react"] | None = Field(None, description="Only `plan` so far.")
+    strategy: Literal["plan", "react"] | None = Field(None, description="`react` explores.")
     budget_usd: Any = Field(None, description="Not supported yet.")
     budget_tokens: Any = Field(None, description="Not supported yet.")
 
@@ -32,6 +32,37 @@ class DecisionAnswer(Body):
     comment: str | None = None
     arguments: dict[str, Any] | None = Field(None, description="Replaces a call's arguments.")
     output: dict[str, Any] | None = Field(None, description="The result of a write that is `done`.")
+    skip_items: list[int] | None = Field(None, description="The `index` of items to leave out.")
+    text: str | None = Field(None, description="The answer to a question.")
+
+
+class Fork(Body):
+    from_step: str | None = Field(
+        None, description="It and its dependents run again. Default: all."
+    )
+
+
+class FollowUp(Body):
+    goal: str
+
+
+class NewPlaybook(Body):
+    run_id: str = Field(description="The run whose plan is saved.")
+    name: str = Field(description="A name in use gets a new version.")
+    goal: str | None = None
+    replanning: bool | None = None
+
+
+class PlaybookChange(Body):
+    name: str | None = None
+    replanning: bool | None = None
+
+
+class PlaybookRun(Body):
+    version: int | None = Field(None, ge=1, lt=2**31, description="Default: the latest.")
+    inputs: dict[str, Any] | None = None
+    files: list[str] | None = Field(None, description="Matched to its tables by their columns.")
+    tables: dict[str, str] | None = Field(None, description="A file's id for each table named.")
 
 
 class ReplanRequest(Body):
@@ -86,6 +117,9 @@ class StepOut(BaseModel):
     status: str
     attempt: int = 0
     output: Any = None
+    items: dict[str, int] | None = Field(None, description="Under `for_each`: how many, by status.")
+    child_run_id: UUID | None = Field(None, description="A `subplan` step's run.")
+    reused: bool = Field(False, description="Its result was taken over from the run forked.")
     error: ErrorOut | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None
@@ -118,6 +152,11 @@ class RunSummary(BaseModel):
 
 
 class RunOut(RunSummary):
+    strategy: str
+    parent_id: UUID | None
+    forked_from_id: UUID | None
+    follows_id: UUID | None
+    playbook_id: UUID | None
     files: list[UUID]
     tools: list[str]
     inputs: dict[str, Any]
@@ -134,6 +173,22 @@ class RunOut(RunSummary):
 
 class RunPage(BaseModel):
     items: list[RunSummary]
+    count: int
+    next: str | None = Field(description="The path of the next page.")
+
+
+class PlaybookOut(BaseModel):
+    id: UUID
+    name: str
+    replanning: bool
+    version: int
+    goal: str
+    tables: list[dict[str, Any]]
+    plan: dict[str, Any]
+
+
+class PlaybookPage(BaseModel):
+    items: list[PlaybookOut]
     count: int
     next: str | None = Field(description="The path of the next page.")
 

@@ -1,8 +1,9 @@
 from django.urls import path
 
+from plans.api import playbook_routes, routes
 from plans.api.base import api
-from plans.api.routes import router
 
-api.add_router("", router)
+for module in (routes, playbook_routes):
+    api.add_router("", module.router)
 
 urlpatterns = [path("v1/", api.urls)]

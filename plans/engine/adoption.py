@@ -2,18 +2,15 @@
 
 from collections.abc import Collection
 
-from django.conf import settings
-
-from plans.engine import steps
-from plans.engine.context import RunContext
+from plans.engine import lifecycle, progress, steps
 from plans.engine.transitions import Transition
-from plans.errors import Conflict, Invalid
+from plans.errors import Conflict, Fault, Invalid
 from plans.language.continuity import altered_steps
 from plans.language.values import JsonObject
-from plans.language.wording import count
-from plans.models import Job, Plan, StepRun
+from plans.models import Job, Plan, Run, StepRun
 
 Status = StepRun.Status
+_RECONSIDERED = ("dependency_skipped", "finished_early", steps.NOT_TAKEN)
 
 
 def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[str] = ()) -> None:
@@ -23,18 +20,22 @@ def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[st
     if run.started_at and run.plan:
         altered = altered_steps(run.plan.parsed, plan.parsed, run.inputs)
         # Validation said the same, but a step may have finished since.
-        if clash := altered & RunContext(run).locked_steps().keys():
+        if clash := altered & progress.locked_steps(run).keys():
             raise Conflict(f"`{min(clash)}` has run meanwhile, and can no longer be changed.")
-    rows = run.step_runs.filter(current=True).select_related("job").defer("output")
+    rows = run.step_runs.steps().select_related("job").defer("output")
     kept = {row.step_id for row in rows if _survives(change, row, plan, altered, retry)}
-    attempts = dict(run.step_runs.order_by("attempt").values_list("step_id", "attempt"))
+    attempts = dict(
+        run.step_runs.filter(item_index=None).order_by("attempt").values_list("step_id", "attempt")
+    )
     StepRun.objects.bulk_create(
         StepRun(run=run, plan=plan, step_id=step_id, attempt=attempts.get(step_id, 0) + 1)
         for step_id in plan.graph
         if step_id not in kept
     )
-    if run.step_runs.count() > (limit := settings.PLANROOM_MAX_STEP_RUNS):
-        raise Invalid(f"The plan would pass the limit of {count(limit, 'step run')}.")
+    try:
+        steps.require_room(run, 0)
+    except Fault as full:
+        raise Invalid(f"The plan cannot be approved. {full.message}") from None
     run.step_runs.filter(current=True, status=Status.PENDING).update(plan=plan)
     run.plan, run.pins, run.started_at = plan, pins, run.started_at or change.now
     release_hold(change)
@@ -52,19 +53,40 @@ def _survives(
     untouched = row.status == Status.PENDING and not (job and _has_begun(job))
     if untouched and row.step_id in plan.graph:
         return True
+    if row.step_id not in altered and job and job.state == Job.State.PARKED and job.payload:
+        _resume_items(change, row, retry_failed=row.step_id in retry)
+        return True
     # Skipped for a reason that a new approval sets aside.
-    again = (row.error or {}).get("code") in ("dependency_skipped", "finished_early")
+    again = row.status == Status.SKIPPED and row.error["code"] in _RECONSIDERED and not row.reused
     again |= row.status == Status.FAILED and row.step_id in retry
     if row.step_id not in altered and not again:
         return True
-    if row.status in StepRun.UNFINISHED:
-        steps.move(change, row, Status.CANCELLED)
-    if job:
-        change.release(job)
+    give_up_on(change, row, Status.CANCELLED)
+    row.item_rows().update(current=False)
     steps.retire(row)
     return False
 
 
+def give_up_on(change: Transition, row: StepRun, status: Status, why: Fault | None = None) -> None:
+    """Stop a step that has no call in flight, with its items or its sub-plan."""
+    for item in row.item_rows().filter(status__in=StepRun.UNFINISHED).select_related("job"):
+        if not steps.write_made_by(item):
+            steps.abandon(change, item, status, why)
+    for child in change.live_children():
+        if child.run.parent_step_id == row.pk:
+            lifecycle.end(child, Run.Status.CANCELLED)
+    steps.abandon(change, row, status, why)
+
+
+def _resume_items(change: Transition, row: StepRun, retry_failed: bool) -> None:
+    """The step looks at its items again, and asks about those that are tried anew."""
+    if retry_failed:
+        for item in row.item_rows().filter(status=Status.FAILED):
+            steps.next_attempt(item)
+    if row.status != Status.PENDING:
+        steps.move(change, row, Status.PENDING)
+
+
 def _has_begun(job: Job) -> bool:
-    """A call made or a question asked belongs to the step as it was then."""
-    return job.calls.exists() or job.decisions.exists()
+    """A call made, a question asked or items listed belong to the step as it was then."""
+    return bool(job.payload) or job.calls.exists() or job.decisions.exists()

@@ -2,10 +2,11 @@
 
 from django.conf import settings
 
-from plans.engine import calls, lifecycle
+from plans.engine import calls, lifecycle, progress
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.leases import Lease
+from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.models import Job, Run, StepRun
@@ -17,6 +18,7 @@ def work(lease: Lease) -> None:
     answer = calls.play(lease, "finalizer", _finalizer(lease.job.run, has_model()))
     with lease.transition() as change:
         _succeed(change, answer)
+        advance(change)
 
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:
@@ -35,7 +37,7 @@ def _succeed(change: Transition, answer: str) -> None:
 def _finalizer(run: Run, use_model: bool) -> Finalizer:
     assert run.plan
     context = RunContext(run)
-    outcomes = context.outcomes()
+    outcomes = progress.outcomes(run, context.tools)
     results = {o.step.id: o.output or {} for o in outcomes if o.status == StepRun.Status.SUCCEEDED}
     return Finalizer(
         goal=run.goal_text,

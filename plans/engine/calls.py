@@ -10,7 +10,7 @@ from functools import partial
 
 from django.conf import settings
 
-from plans.engine import gates, holds, push, services, writes
+from plans.engine import failures, gates, holds, push, services, writes
 from plans.engine.endpoints import require_endpoint
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
@@ -71,7 +71,9 @@ def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
         request=move.request.model_dump(exclude_defaults=True),
     )
     _begin(lease, call)
-    on_text = partial(push.text_so_far, job.run_id, job.step_id)
+    # Many items write at once, and their step's card has room for one.
+    is_item = job.step_run and job.step_run.is_item
+    on_text = (lambda text: None) if is_item else partial(push.text_so_far, job.run_id, job.step_id)
     try:
         reply = gateway.complete(endpoint, move.request, on_text, lease.stop)
     except Fault as fault:
@@ -95,7 +97,7 @@ def call_tool(
     approval = gates.approval_of(lease.job, slot)
     asks = not approval and gates.asks_first(step, tool.spec, lease.job.step_run.plan, arguments)
     if approval:
-        arguments = approval.answer.get("arguments", approval.shown["arguments"])
+        arguments = approval.arguments
     elif asks:
         arguments = gates.as_last_edited(lease.job, tool, arguments)
     call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
@@ -152,7 +154,13 @@ def _run(tool: Tool, call: Call, workspace: Workspace) -> JsonObject:
         raise Fault("tool_error", message, Outlook.UNKNOWN if call.is_write else passing) from None
     if not call.is_write:
         require_within_limit(result)
-    return result
+    # A write has happened, however long its reply. Failing the step would invite a repeat.
+    room = settings.PLANROOM_MAX_OUTPUT_BYTES
+    if size_in_bytes(result) <= room:
+        return result
+    too_long = "[The call succeeded, but this part of its reply was too large to keep.]"
+    share = room // (2 * len(result))
+    return {name: v if size_in_bytes(v) < share else too_long for name, v in result.items()}
 
 
 def _as_heard(call: Call) -> Reply | ToolAnswer:
@@ -173,7 +181,7 @@ def _begin(lease: Lease, call: Call, stops: Callable[[Transition], bool] = lambd
     job = lease.job
     with lease.transition() as change:
         call.run, call.job, call.step_run = change.run, job, job.step_run
-        if not holds.may_work(change.run, job):
+        if not holds.may_work(change, job):
             holds.park(change, job)
         elif not stops(change):
             call.started_at, call.finished_at = change.now, change.now if call.error else None
@@ -198,5 +206,6 @@ def _finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
             change.record("call.finished", call.step_id, call=call.pk, status=call.status)
             if call.is_write:
                 writes.note_late_result(change, call)
+                failures.note_write(change, call)
 
     lease.patiently(commit)

@@ -1,6 +1,7 @@
 """The gate in front of every write. It is passed in the transition that records the intent."""
 
 import hashlib
+from dataclasses import dataclass
 
 from django.db.models import Q
 
@@ -13,8 +14,15 @@ from plans.language.graph import ancestors
 from plans.language.templates import is_literal
 from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, is_number, to_text
-from plans.models import Call, Decision, Job, Plan, StepRun
+from plans.models import Call, Decision, Job, Plan, Run, StepRun
 from plans.tools.base import Tool
+
+
+@dataclass(frozen=True)
+class Approval:
+    arguments: JsonObject
+    # The earlier writes that the person was shown.
+    seen: set[int]
 
 
 def asks_first(step: Step, tool: ToolSpec, plan: Plan, arguments: JsonObject | None = None) -> bool:
@@ -29,7 +37,7 @@ def asks_first(step: Step, tool: ToolSpec, plan: Plan, arguments: JsonObject | N
 
 
 def _stands_in_the_plan(step: Step, tool: ToolSpec, plan: Plan) -> bool:
-    if step.kind != "tool" or not is_literal(tool.templated(step.arguments)):
+    if step.kind != "tool" or step.for_each or not is_literal(tool.templated(step.arguments)):
         return False
     if not (files := tool.files_named(step.arguments)):
         return True
@@ -40,8 +48,11 @@ def _stands_in_the_plan(step: Step, tool: ToolSpec, plan: Plan) -> bool:
     return files <= {upload.name for upload in plan.run.uploads()} and not can_make
 
 
-def approval_of(job: Job, slot: int) -> Decision | None:
-    return job.decisions.filter(kind=Decision.Kind.CALL, slot=slot, action="approve").last()
+def approval_of(job: Job, slot: int) -> Approval | None:
+    """An item's own decision, opened for a repeat, comes after its step's bulk one."""
+    own = job.decisions.filter(kind=Decision.Kind.CALL, slot=slot, action="approve").last()
+    shown = own.shown | own.answer if own else job.step_run and job.step_run.approval
+    return Approval(shown["arguments"], {e["call"] for e in shown["earlier"]}) if shown else None
 
 
 def as_last_edited(job: Job, tool: Tool, arguments: JsonObject) -> JsonObject:
@@ -50,7 +61,7 @@ def as_last_edited(job: Job, tool: Tool, arguments: JsonObject) -> JsonObject:
         kind=Decision.Kind.CALL, action="approve", job__step_run__step_id=job.step_id
     )
     for decision in earlier.exclude(job=job):
-        if (decision.shown["tool"], decision.shown["arguments"]) == (tool.name, arguments):
+        if (decision.shown["tool"], decision.shown.get("arguments")) == (tool.name, arguments):
             arguments = decision.answer.get("arguments", arguments)
     return arguments
 
@@ -61,10 +72,11 @@ def fingerprint(tool: Tool, arguments: JsonObject) -> str:
     return hashlib.sha256(dumps(essence, sort_keys=True).encode()).hexdigest()
 
 
-def stops(change: Transition, call: Call, approval: Decision | None, asks: bool) -> bool:
+def stops(change: Transition, call: Call, approval: Approval | None, asks: bool) -> bool:
     """Open a decision and park the job, unless a person has approved this very call."""
-    earlier = _earlier_writes(call) if call.is_write else []
-    seen = {each["call"] for each in approval.shown["earlier"]} if approval else set()
+    assert call.step_run
+    earlier = earlier_writes(call.run, call.step_run, call) if call.is_write else []
+    seen = approval.seen if approval else set()
     if all(each.pk in seen for each in earlier) and not asks:
         return False
     _wait_for(
@@ -72,7 +84,7 @@ def stops(change: Transition, call: Call, approval: Decision | None, asks: bool)
         Decision.Kind.CALL,
         call,
         repeat=bool(earlier),
-        earlier=[_summary(each) for each in earlier],
+        earlier=[summary(each) for each in earlier],
     )
     return True
 
@@ -89,7 +101,7 @@ def park_if_in_doubt(change: Transition, job: Job) -> bool:
         change,
         Decision.Kind.OUTCOME,
         call,
-        **_summary(call),
+        **summary(call),
         reason=call.error["message"] if call.error else cut_off,
     )
     return True
@@ -99,21 +111,31 @@ def _wait_for(change: Transition, kind: Decision.Kind, call: Call, /, **facts: J
     job = call.job
     assert job.step_run
     plan = job.step_run.plan
-    shown = {"step": job.step_id, "title": plan.step(job.step_id).title, "tool": call.name}
+    shown: JsonObject = {
+        "step": job.step_id,
+        "title": plan.step(job.step_id).title,
+        "tool": call.name,
+    }
+    shown |= {"index": job.step_run.item_index} if job.step_run.is_item else {}
     open_decision(
         change, kind, plan, job, call.slot, **{**shown, "arguments": call.request, **facts}
     )
     holds.park(change, job, StepRun.Status.WAITING)
 
 
-def _earlier_writes(call: Call) -> list[Call]:
-    """The same write in any run of this goal, or any write by an earlier attempt at this step."""
-    same_write = Q(fingerprint=call.fingerprint, run__goal=call.run.goal_id)
-    same_step = Q(run=call.run, step_run__step_id=call.step_id) & ~Q(job=call.job)
-    return list(Call.objects.possible_writes().filter(same_write | same_step))
+def earlier_writes(run: Run, row: StepRun, call: Call) -> list[Call]:
+    """The same write in any run of this goal, or any by an earlier attempt at this step or item."""
+    alike = Q(fingerprint=call.fingerprint, run__goal=run.goal_id)
+    same_work = Q(step_run__step_id=row.step_id, step_run__item_digest=row.item_digest)
+    alike |= Q(run__in=run.lineage()) & same_work & ~Q(job__step_run=row)
+    if run.parent and run.parent_step:
+        # The step that this sub-plan works for may have had an earlier one.
+        same_work = Q(run__parent_step__step_id=run.parent_step.step_id, name=call.name)
+        alike |= Q(run__parent__in=run.parent.lineage()) & same_work & ~Q(run=run)
+    return list(Call.objects.possible_writes().filter(alike))
 
 
-def _summary(call: Call) -> JsonObject:
+def summary(call: Call) -> JsonObject:
     return {
         "call": call.pk,
         "run": str(call.run_id),

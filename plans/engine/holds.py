@@ -2,17 +2,22 @@
 
 from plans.engine import steps
 from plans.engine.transitions import Transition
-from plans.models import Job, Run, StepRun
+from plans.models import Job, StepRun
 
 
 class Parked(Exception):
     """The job now waits for a person, and its worker is free."""
 
 
-def may_work(run: Run, job: Job) -> bool:
-    if run.has_ended or run.paused:
+def is_frozen(change: Transition) -> bool:
+    """Paused, or held from above. Not even a replanner works then."""
+    return change.run.paused or any(up.run.paused or up.run.replan_id for up in change.above())
+
+
+def may_work(change: Transition, job: Job) -> bool:
+    if change.run.has_ended or is_frozen(change):
         return False
-    return run.replan_id is None or job.kind == Job.Kind.REPLAN
+    return change.run.replan_id is None or job.kind == Job.Kind.REPLAN
 
 
 def park(change: Transition, job: Job, status: StepRun.Status = StepRun.Status.PENDING) -> None:
@@ -27,7 +32,7 @@ def park(change: Transition, job: Job, status: StepRun.Status = StepRun.Status.P
 
 def park_idle_jobs(change: Transition) -> None:
     for job in change.run.jobs.filter(state=Job.State.READY).select_related("step_run"):
-        if not may_work(change.run, job):
+        if not may_work(change, job):
             park(change, job)
 
 

@@ -15,7 +15,6 @@ from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
 from plans.errors import Fault, Interrupted, Outlook
-from plans.language.wording import count
 from plans.models import Job, StepRun
 
 logger = logging.getLogger(__name__)
@@ -88,13 +87,14 @@ def _after_fault(change: Transition, job: Job, fault: Fault) -> None:
 
 def _retry(change: Transition, job: Job, fault: Fault) -> None:
     if job.step_run:
-        limit = settings.PLANROOM_MAX_STEP_RUNS
-        if change.run.step_runs.count() >= limit:
-            message = f"{fault.message} A retry would pass the limit of {count(limit, 'step run')}."
-            step_job.give_up(change, job, Fault("step_run_limit", message))
+        try:
+            steps.require_room(change.run, 1)
+        except Fault as full:
+            message = f"{fault.message} It was not tried again. {full.message}"
+            step_job.give_up(change, job, Fault(full.code, message))
             return
         steps.move(change, job.step_run, StepRun.Status.FAILED, fault)
-        job.step_run = steps.next_attempt(job.step_run)
+        job.step_run = steps.next_attempt(job.step_run, approval=job.step_run.approval)
     delay = settings.PLANROOM_RETRY_SECONDS * 3**job.retries * random.uniform(0.75, 1)
     job.retries += 1
     _send_later(change, job, fault, delay)

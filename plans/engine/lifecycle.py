@@ -1,37 +1,59 @@
 """The beginning and the end of a run."""
 
+from collections.abc import Iterable
+
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 
-from plans.engine import decisions, revisions, steps
+from plans.engine import decisions, forks, revisions, steps
 from plans.engine.context import RunContext
+from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition, transition
 from plans.errors import Conflict, TooMany
 from plans.language.values import JsonObject
-from plans.models import Attachment, Decision, Job, Plan, Run, StepRun, Upload, User
+from plans.models import Attachment, Decision, Job, Plan, Run, StepRun, User
 
 
 def create_run(
-    run: Run, uploads: list[Upload], document: JsonObject | None, actor: Actor, reason: str = ""
+    run: Run,
+    attachments: list[Attachment],
+    document: JsonObject | None,
+    actor: Actor,
+    reason: str = "",
+    from_step: str = "",
 ) -> None:
-    """Save `run`, in review if there is a `document`, or else with the planner at work on one."""
-    context = RunContext(run, uploads)
+    """Save `run`, in review if there is a `document`, or else with the planner at work on one.
+
+    A fork's `from_step` is the first that runs again.
+    """
+    if run.forked_from:
+        forks.copy_files(run.forked_from, run)
+    context = RunContext(run, attachments)
     draft = None if document is None else revisions.prepare(context, document, Plan.Source.PERSON)
     with transaction.atomic():
         _require_room(run.owner)
         if run.goal._state.adding:
             run.goal.save()
-            run.goal.files.set(uploads)
+            run.goal.files.set(each.upload for each in attachments)
         run.root_id = run.id
-        run.save()
-        Attachment.objects.bulk_create(Attachment(run=run, upload=upload) for upload in uploads)
+        save_with_files(run, attachments)
         with transition(run.id, actor) as change:
             change.record("run.created", via=actor.via)
             if draft is None:
                 change.enqueue(Job(run=run, kind=Job.Kind.PLAN))
-            else:
-                revisions.put_up_for_review(change, draft, reason)
+                return
+            change.run.plan = revisions.add(change, draft, reason)
+            if run.forked_from and from_step:
+                forks.take_over(change, run.forked_from, from_step)
+            revisions.ask_for_review(change)
+
+
+def save_with_files(run: Run, attachments: Iterable[Attachment]) -> None:
+    run.save()
+    Attachment.objects.bulk_create(
+        Attachment(run=run, upload=each.upload, aliases=each.aliases) for each in attachments
+    )
 
 
 def cancel(run: Run, actor: Actor) -> None:
@@ -39,6 +61,7 @@ def cancel(run: Run, actor: Actor) -> None:
         if change.run.has_ended:
             raise Conflict(f"This run has already ended ({change.run.status}).")
         end(change, Run.Status.CANCELLED)
+        advance(change)
 
 
 def end(change: Transition, status: Run.Status, error: JsonObject | None = None) -> None:
@@ -58,9 +81,11 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
     for step_run in run.step_runs.filter(status__in=StepRun.UNFINISHED).exclude(job__in=spared_ids):
         steps.close_unfinished(change, step_run)
     change.record("run.status", status=status, error=error)
+    for child in change.live_children():
+        end(child, Run.Status.CANCELLED)
 
 
 def _require_room(owner: User) -> None:
     limit = settings.PLANROOM_MAX_OPEN_RUNS
-    if Run.objects.filter(owner=owner).unfinished().count() >= limit:
+    if Run.objects.filter(owner=owner).roots().unfinished().count() >= limit:
         raise TooMany(f"You have {limit} runs under way, which is the limit. Finish or cancel one.")

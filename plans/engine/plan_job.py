@@ -7,7 +7,6 @@ from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.models import Job, Plan, Run
 from plans.roles.planner import Planner
-from plans.tools.services import Kind
 
 SOURCE = Plan.Source.PLANNER
 
@@ -20,7 +19,7 @@ def start(change: Transition, comment: str) -> None:
 
 
 def work(lease: Lease) -> None:
-    services.refresh_catalogues((Kind.POSTGRES, Kind.MCP), stale_only=True)
+    services.freshen(RunContext(lease.job.run).tools.values())
     run = lease.job.run
     context = RunContext(run)
     payloads = run.jobs.filter(kind=Job.Kind.PLAN).order_by("pk").values_list("payload", flat=True)

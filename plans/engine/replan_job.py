@@ -1,6 +1,6 @@
 """Having the replanner propose what to do."""
 
-from plans.engine import calls, replans, revisions, services
+from plans.engine import calls, progress, replans, revisions, services
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.engine.transitions import Transition
@@ -8,14 +8,13 @@ from plans.errors import Fault
 from plans.language.values import JsonObject
 from plans.models import Decision, Job, Plan, Run
 from plans.roles.replanner import Proposal, Replanner
-from plans.tools.services import Kind
 
 SOURCE = Plan.Source.REPLANNER
 _MOST_TURNED_DOWN = 3
 
 
 def work(lease: Lease) -> None:
-    services.refresh_catalogues((Kind.POSTGRES, Kind.MCP), stale_only=True)
+    services.freshen(RunContext(lease.job.run).tools.values())
     context = RunContext(lease.job.run)
     proposal: Proposal = calls.play(lease, "replanner", _replanner(context))
     draft = proposal.document and revisions.prepare(context, proposal.document, SOURCE)
@@ -38,7 +37,7 @@ def give_up(change: Transition, job: Job, fault: Fault) -> None:
     change.release(job)
     if replan.verdict != "revise":
         replan.verdict, replan.reason = "revise", ""
-        change.run.proposal = RunContext(change.run).basis()
+        change.run.proposal = revisions.basis(change.run)
     replan.note = f"The replanner failed, so the plan is yours to edit. {fault.message}"
     replan.save()
     replans.ask(change)
@@ -46,14 +45,14 @@ def give_up(change: Transition, job: Job, fault: Fault) -> None:
 
 def _replanner(context: RunContext) -> Replanner:
     run = context.run
-    basis = context.basis()
+    basis = revisions.basis(run)
     assert basis and run.replan
     writes = run.calls.possible_writes().select_related("step_run").defer("step_run__output")
     return Replanner(
         drafting=context.drafting(SOURCE),
         current=basis.document,
-        outcomes=context.outcomes(),
-        locked=context.locked_steps(),
+        outcomes=progress.outcomes(run, context.tools),
+        locked=progress.locked_steps(run),
         writes=[
             {
                 "step": call.step_id,

@@ -32,7 +32,7 @@ def add_trigger(
     change.record("replan.triggered", facts.get("step", ""), trigger=trigger)
     holds.drop_jobs(change, Job.Kind.REPLAN, Job.Kind.FINALIZE)
     # A waiting step asks again if it survives the replan, with whatever it would then send.
-    waiting = run.decisions.open().filter(kind__in=(Decision.Kind.CALL, Decision.Kind.REPLAN))
+    waiting = run.decisions.open().exclude(kind=Decision.Kind.OUTCOME)
     for decision in list(waiting.select_related("job__step_run")):
         decisions.withdraw(change, [decision])
         if decision.job:
@@ -100,11 +100,14 @@ def novelties(old: Document, new: Document, diff: Diff) -> JsonObject:
 
 
 def _why_not_a_model(replan: Replan) -> str:
+    if not replan.run.replanning:
+        return "Replanning is off for this playbook, so the plan is yours to edit."
     if not has_model():
         return "No planner model is set up, so the plan is yours to edit."
     # The cap stops a loop of failures. It does not stop a person who is talking a proposal over.
     in_discussion = replan.asked_model or replan.triggers[-1]["kind"] == Replan.Trigger.COMMENT
     limit = settings.PLANROOM_MAX_REPLANS
-    if not in_discussion and replan.run.replans.filter(asked_model=True).count() >= limit:
+    asked = Replan.objects.filter(run__root=replan.run.root_id, asked_model=True)
+    if not in_discussion and asked.count() >= limit:
         return f"The run is at its limit of {count(limit, 'replan')}, so the plan is yours to edit."
     return ""

@@ -58,11 +58,13 @@ def approve(decision: Decision, actor: Actor) -> None:
 def revise(decision: Decision, actor: Actor, comment: str) -> None:
     with answering(decision, actor, "revise", comment=comment) as change:
         plan_job.start(change, comment)
+        advance(change)
 
 
 def reject(decision: Decision, actor: Actor, comment: str) -> None:
     with answering(decision, actor, "reject", comment=comment) as change:
         lifecycle.end(change, Run.Status.CANCELLED)
+        advance(change)
 
 
 def _edited_plan(run: Run, base: int) -> Plan:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from plans.engine import decisions
+from plans.engine import decisions, forks
 from plans.engine.context import RunContext
 from plans.engine.transitions import Transition, transition
 from plans.errors import Invalid
@@ -17,7 +17,7 @@ from plans.language.problems import errors
 from plans.language.validation import Analysis
 from plans.language.values import JsonObject
 from plans.language.wording import count
-from plans.models import Decision, Plan
+from plans.models import Decision, Plan, Run
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,19 @@ class Draft:
         return compare(plan.parsed, read_document(self.document)[0]).is_empty
 
 
+def basis(run: Run) -> Plan | None:
+    """What a model builds on: the person's own edit, unless they rejected it, or the plan."""
+    if run.replan is None:
+        return run.plan
+    edits = run.revisions.filter(source=Plan.Source.PERSON, created_at__gte=run.replan.created_at)
+    latest = edits.last()
+    return latest if latest and not latest.decisions.filter(action="reject").exists() else run.plan
+
+
 def prepare(context: RunContext, document: JsonObject, source: Plan.Source) -> Draft:
     """Slow, so it comes before the transition that adds the revision."""
     run, by_model = context.run, source != Plan.Source.PERSON
-    earlier = context.basis() if by_model else run.latest_plan
+    earlier = basis(run) if by_model else run.latest_plan
     if earlier and len(steps_of(document)) <= settings.PLANROOM_MAX_STEPS:
         document = with_confirms_settled(
             earlier.document, document, run.inputs, context.specs, by_model=by_model
@@ -66,7 +75,10 @@ def add(change: Transition, draft: Draft, reason: str = "", causes: Sequence[str
 def put_up_for_review(
     change: Transition, draft: Draft, reason: str = "", causes: Sequence[str] = ()
 ) -> None:
+    before = change.run.plan
     change.run.plan, change.run.error = add(change, draft, reason, causes), None
+    if before:
+        forks.drop_stale(change, before, change.run.plan)
     ask_for_review(change)
 
 
@@ -74,8 +86,9 @@ def ask_for_review(change: Transition) -> None:
     """A decision is about one revision, so an answer can never approve an unseen edit."""
     plan = change.run.plan
     assert plan
+    again = {"writes_again": forks.writes_again(change.run)} if change.run.forked_from_id else {}
     decisions.withdraw(change, change.run.decisions.open().filter(kind=Decision.Kind.PLAN))
-    decisions.open_decision(change, Decision.Kind.PLAN, plan, revision=plan.revision)
+    decisions.open_decision(change, Decision.Kind.PLAN, plan, revision=plan.revision, **again)
 
 
 def recheck(plan: Plan, context: RunContext) -> None:

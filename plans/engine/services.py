@@ -1,21 +1,22 @@
 """The services that are set up, and what each offers. The environment wins over the page."""
 
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from datetime import timedelta
 
-from django.db.models import Q
 from django.utils import timezone
 
 from plans.errors import Fault
 from plans.language.values import JsonObject, loads_stored
 from plans.models import StoredService
 from plans.models.fields import decrypt
+from plans.tools.base import Tool
 from plans.tools.registry import CHECKS, services_in_environment
 from plans.tools.services import Kind, Report, Service
 
 _FRESH_FOR = timedelta(minutes=10)
+_PATIENCE_SECONDS = 10
 
 
 def all_services() -> list[Service]:
@@ -35,16 +36,26 @@ def check(service: Service) -> JsonObject:
     return _keep(service, _try(service))
 
 
-def refresh_catalogues(kinds: Collection[Kind], *, stale_only: bool = False) -> list[JsonObject]:
-    recent = Q(checked_at__gt=timezone.now() - _FRESH_FOR)
-    fresh = set(StoredService.objects.filter(recent).values_list("kind", "name"))
-    due = [
-        each
-        for each in all_services()
-        if each.kind in kinds and not (stale_only and (each.kind, each.name) in fresh)
-    ]
+def list_servers_tools() -> list[JsonObject]:
+    servers = [each for each in all_services() if each.kind == Kind.MCP]
     with ThreadPoolExecutor(8) as pool:
-        return list(map(_keep, due, pool.map(_try, due)))
+        return list(map(_keep, servers, pool.map(_try, servers)))
+
+
+def freshen(tools: Iterable[Tool]) -> None:
+    """Read again what the tools' services offer, if that is old. A slow one is not waited for."""
+    recent = StoredService.objects.filter(checked_at__gt=timezone.now() - _FRESH_FOR)
+    fresh = set(recent.values_list("kind", "name"))
+    used = (each for tool in tools for each in (tool.server, *tool.connections.values()))
+    due = {(s.kind, s.name): s for s in used if s and s.kind in (Kind.POSTGRES, Kind.MCP)}
+    pool = ThreadPoolExecutor(8)
+    tries = {pool.submit(_try, each): each for key, each in due.items() if key not in fresh}
+    done, late = wait(tries, _PATIENCE_SECONDS)
+    pool.shutdown(wait=False)
+    for each in done:
+        _keep(tries[each], each.result())
+    for each in late:
+        _keep(tries[each], Fault("unreachable", "It was slow to answer before planning."))
 
 
 def _try(service: Service) -> Report | Fault:
@@ -53,6 +64,9 @@ def _try(service: Service) -> Report | Fault:
             return CHECKS[service.kind](service)
     except Fault as fault:
         return fault
+    except Exception as error:
+        # Only the type: the text of an unforeseen error could hold a secret.
+        return Fault("internal_error", f"The test broke off with {type(error).__name__}.")
 
 
 def _keep(service: Service, found: Report | Fault) -> JsonObject:

@@ -14,8 +14,11 @@ def consistently(load: Callable[[], Run], read: Callable[[Run], ViewT]) -> ViewT
     """Every transition adds an event, so an unchanged count shows that none came between."""
     for _ in range(_TRIES):
         run = load()
-        view = read(run)
-        if Run.objects.filter(pk=run.pk, event_count=run.event_count).exists():
+        before, view = run.progress(), read(run)
+        if (
+            Run.objects.only("root", "event_count", "has_children").get(pk=run.pk).progress()
+            == before
+        ):
             return view
     # A run this busy has to stand still for a moment.
     with transition(run.pk) as change:

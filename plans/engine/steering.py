@@ -15,15 +15,18 @@ Request = tuple[Replan.Trigger, str]
 def set_paused(run: Run, actor: Actor, paused: bool) -> None:
     with transition(run.id, actor) as change:
         _require_alive(change.run)
-        if change.run.paused != paused:
-            change.run.paused, change.run.error = paused, None
-            change.record("run.paused" if paused else "run.resumed")
-            advance(change)
+        # A sub-plan stands still while a run above it is paused, but may also have paused itself.
+        for each in [change] if paused else map(change.on, change.run.subtree()):
+            if each.run.paused != paused:
+                each.run.paused, each.run.error = paused, None
+                each.record("run.paused" if paused else "run.resumed")
+        advance(change)
 
 
 def request_replan(run: Run, actor: Actor, comment: str, goal: str, uploads: list[Upload]) -> None:
     with transition(run.id, actor) as change:
         _require_alive(change.run)
+        require_replanning(change.run)
         requests = [*_change_goal(change, goal), *_attach(change, uploads)]
         requests += [(Replan.Trigger.REQUEST, comment)] if comment else []
         if not requests:
@@ -63,6 +66,13 @@ def recheck(run: Run) -> None:
     run.refresh_from_db()
     if run.latest_plan and not run.has_ended and (run.proposal or not run.started_at):
         revisions.recheck(run.latest_plan, RunContext(run))
+
+
+def require_replanning(run: Run) -> None:
+    if not run.replanning:
+        raise Conflict(
+            "Replanning is off for this playbook, so the plan can only be edited by hand."
+        )
 
 
 def _require_alive(run: Run) -> None:

@@ -14,7 +14,7 @@ from django.utils import timezone
 from plans.engine import push
 from plans.engine.dispatch import dispatch
 from plans.language.values import Json
-from plans.models import Event, Job, Run, User
+from plans.models import Decision, Event, Job, Run, User
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,31 @@ class Transition:
     actor: Actor | None = None
     now: datetime = field(default_factory=timezone.now)
     events: list[Event] = field(default_factory=list)
+    # The root's lock covers its sub-plans, so one transition can change several runs.
+    family: dict[UUID, "Transition"] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.family[self.run.id] = self
+
+    def on(self, run_id: UUID) -> "Transition":
+        """The same transition, for another run of the family."""
+        return self.family.get(run_id) or Transition(
+            Run.objects.get(pk=run_id), self.actor, self.now, family=self.family
+        )
+
+    @property
+    def root(self) -> "Transition":
+        return self.on(self.run.root_id)
+
+    def above(self) -> list["Transition"]:
+        parent = self.on(self.run.parent_id) if self.run.parent_id else None
+        return [parent, *parent.above()] if parent else []
+
+    def live_children(self) -> list["Transition"]:
+        if not self.run.has_children:
+            return []
+        ids = self.run.children.unfinished().order_by("created_at").values_list("id", flat=True)
+        return [child for child in map(self.on, ids) if not child.run.has_ended]
 
     def record(self, event: str, /, step_id: str = "", **data: Json) -> None:
         self.run.event_count += 1
@@ -64,12 +89,16 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
     with transaction.atomic():
         change = Transition(_locked(run_id), actor)
         yield change
-        _settle_status(change)
-        if change.events:
-            change.run.save()
-            Event.objects.bulk_create(change.events)
-            transaction.on_commit(partial(push.run_changed, run_id), robust=True)
-        if any(event.kind.startswith(("decision.", "run.status")) for event in change.events):
+        change.above()  # A run's status and page follow those of its sub-plans.
+        touched = list(change.family.values())
+        for each in touched:
+            _settle_status(each)
+        events = [event for each in touched for event in each.events]
+        for each in touched if events else ():
+            each.run.save()
+            transaction.on_commit(partial(push.run_changed, each.run.id), robust=True)
+        Event.objects.bulk_create(events)
+        if any(event.kind.startswith(("decision.", "run.status")) for event in events):
             transaction.on_commit(partial(push.inbox_changed, change.run.owner_id), robust=True)
 
 
@@ -86,12 +115,13 @@ def _settle_status(change: Transition) -> None:
     run = change.run
     if run.has_ended:
         return
-    working = set(run.jobs.active().values_list("kind", flat=True))
-    if run.paused:
+    subtree = run.subtree()
+    working = set(Job.objects.filter(run__in=subtree).active().values_list("run", "kind"))
+    if any(each.run.paused for each in (change, *change.above())):
         status = Run.Status.PAUSED
-    elif working & {Job.Kind.PLAN, Job.Kind.REPLAN}:
+    elif working & {(run.id, Job.Kind.PLAN), (run.id, Job.Kind.REPLAN)}:
         status = Run.Status.PLANNING
-    elif run.decisions.reviews().exists():
+    elif Decision.objects.filter(run__in=subtree).reviews().exists():
         status = Run.Status.REVIEW
     else:
         status = Run.Status.RUNNING if working else Run.Status.WAITING

@@ -65,15 +65,11 @@ def _accept_outputs(change: Transition, step_ids: list[str]) -> None:
 
 def _skip_the_rest(change: Transition) -> None:
     rows = change.run.step_runs.filter(current=True)
-    if busy := rows.filter(status__in=(Status.RUNNING, Status.WAITING)).first():
+    if busy := rows.in_flight().first() or rows.filter(status=Status.WAITING).first():
         raise Conflict(
             f"`{busy.step_id}` has a call in flight or in doubt. Finish once it is settled."
         )
     why = Fault("finished_early", "The run was finished early.")
-    for row in rows.filter(status=Status.PENDING):
-        job = getattr(row, "job", None)
-        if steps.write_made_by(row):
-            continue
-        steps.move(change, row, Status.SKIPPED, why)
-        if job:
-            change.release(job)
+    for row in rows.steps().exclude(status=Status.SUCCEEDED):
+        if not steps.write_made_by(row):
+            adoption.give_up_on(change, row, Status.SKIPPED, why)

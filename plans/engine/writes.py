@@ -1,6 +1,6 @@
 """A person's answers about a write: whether to make it, and what became of one in doubt."""
 
-from plans.engine import decisions, holds, steps
+from plans.engine import bulk, decisions, holds, steps
 from plans.engine.context import RunContext
 from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
@@ -11,7 +11,16 @@ from plans.language.values import JsonObject
 from plans.models import Call, Decision, Job, StepRun
 
 
-def approve(decision: Decision, actor: Actor, arguments: JsonObject | None) -> None:
+def approve(
+    decision: Decision, actor: Actor, arguments: JsonObject | None, skip_items: list[int] | None
+) -> None:
+    if "items" in decision.shown:
+        if arguments is not None:
+            raise Invalid("A decision on many calls takes `skip_items`, not `arguments`.")
+        bulk.approve(decision, actor, skip_items or ())
+        return
+    if skip_items:
+        raise Invalid("`skip_items` is for a decision on many calls, and this is about one.")
     edit = {}
     if arguments is not None and arguments != decision.shown["arguments"]:
         _check_edit(decision, arguments)
@@ -22,6 +31,9 @@ def approve(decision: Decision, actor: Actor, arguments: JsonObject | None) -> N
 
 def reject(decision: Decision, actor: Actor, comment: str) -> None:
     why = Fault("rejected", f"{actor.user} rejected it{f': {comment}' if comment else '.'}")
+    if "items" in decision.shown:
+        bulk.reject(decision, actor, comment, why)
+        return
     with answering(decision, actor, "reject", comment=comment) as change:
         job = _job(decision)
         if _is_agent(job):
@@ -92,7 +104,7 @@ def _job(decision: Decision) -> Job:
 
 def _is_agent(job: Job) -> bool:
     assert job.step_run
-    return job.step_run.plan.step(job.step_id).kind == "agent"
+    return job.step_run.step.kind == "agent"
 
 
 def _check_edit(decision: Decision, arguments: JsonObject) -> None:

@@ -17,6 +17,12 @@ class Example:
     goal: str
     tools: list[str]
     plan: JsonObject
+    # Trying it also saves it as a playbook, and runs that.
+    is_playbook: bool = False
+
+    @property
+    def needs_model(self) -> bool:
+        return any(step["kind"] == "agent" for step in self.plan["steps"])
 
     @property
     def files(self) -> list[Path]:

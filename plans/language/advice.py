@@ -25,8 +25,13 @@ def advise(
     no_email = constants.get("me", {}).get("email") == ""
     for position, step in enumerate(document.steps):
         found: list[tuple[str | None, str]] = []
-        if step.kind == "agent" and 0 < len(step.instruction.strip()) < _SHORTEST_CLEAR_INSTRUCTION:
+        if (
+            step.kind in ("agent", "subplan")
+            and 0 < len(step.instruction.strip()) < _SHORTEST_CLEAR_INSTRUCTION
+        ):
             found.append(("instruction", "The instruction is vague. Say what to produce."))
+        if step.confirm is not None and step.kind in ("ask", "subplan"):
+            found.append(("confirm", f"`confirm` has no effect on {step.kind} steps."))
         if step.id in graph and step.id not in writes:
             if step.check and writes and step.id not in awaited:
                 found.append(("check", "No later step waits for this check, so it stops no write."))
@@ -48,7 +53,7 @@ def _exposure(step: Step, document: Document, tools: Mapping[str, ToolSpec]) -> 
         for name in step.tool_names
         if name in tools and tools[name].class_in(step) == ToolClass.NETWORK
     }
-    if not reaching or step.confirm:
+    if not reaching or (step.confirm and step.kind != "subplan"):
         return ""
     upstream = {step.id, *ancestors(data_graph(document, tools), step.id)}
     for source in document.steps:

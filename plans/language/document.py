@@ -1,5 +1,6 @@
 """The plan document's schema, and a reader that keeps whatever is sound in a broken one."""
 
+from collections.abc import Iterator
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -55,6 +56,12 @@ class Step(_Part):
     def tool_names(self) -> list[str]:
         """Every tool that approving this step lets it call."""
         return [self.tool] if self.kind == "tool" else self.tools
+
+    def formulas(self) -> Iterator[tuple[str, str]]:
+        """The bare expressions that are worked out before the step runs, each with its field."""
+        for name in ("when", "for_each", "choices"):
+            if (source := getattr(self, name)) and isinstance(source, str):
+                yield name, source
 
     def sets(self, field: str) -> bool:
         return bool(getattr(self, field) != Step.model_fields[field].default)

@@ -1,6 +1,6 @@
 """Which steps wait for which."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
@@ -22,14 +22,17 @@ def dependency_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph
         if step.id and step.id not in graph:
             tool = tools.get(step.tool)
             files = tool.files_named(step.arguments) if tool else set()
-            used = {*_names_used(step, tool), *(makers[name] for name in files & makers.keys())}
+            used = {*names_used(step, tool), *(makers[name] for name in files & makers.keys())}
             graph[step.id] = [other for other in ids if other in used]
     return graph
 
 
 def data_graph(document: Document, tools: Mapping[str, ToolSpec]) -> Graph:
     """Whose results each step can see. A tool step only waits for those in its `needs`."""
-    steps = [s.model_copy(update={"needs": []}) if s.kind == "tool" else s for s in document.steps]
+    steps = [
+        step.model_copy(update={"when": "", **({"needs": []} if step.kind == "tool" else {})})
+        for step in document.steps
+    ]
     return dependency_graph(document.model_copy(update={"steps": steps}), tools)
 
 
@@ -50,6 +53,8 @@ def file_makers(document: Document, tools: Mapping[str, ToolSpec]) -> dict[str, 
 def templates_of(step: Step, tool: ToolSpec | None) -> Iterator[tuple[str, str]]:
     """Each string of the step in which `{{ }}` is substituted, with its field."""
     yield "instruction", step.instruction
+    if isinstance(step.choices, list):
+        yield from (("choices", text) for text in step.choices)
     for name, value in (tool.templated(step.arguments) if tool else step.arguments).items():
         yield from ((f"arguments.{name}", text) for text in strings_in(value))
 
@@ -87,6 +92,10 @@ def ancestors(graph: Graph, step_id: str) -> set[str]:
     return found
 
 
+def with_dependents(graph: Graph, step_ids: Collection[str]) -> set[str]:
+    return {each for each in graph if not {each, *ancestors(graph, each)}.isdisjoint(step_ids)}
+
+
 def without_implied_edges(graph: Graph) -> Graph:
     """If c waits for b and b for a, that c also waits for a goes without saying."""
     if find_cycle(graph):
@@ -98,7 +107,7 @@ def without_implied_edges(graph: Graph) -> Graph:
     }
 
 
-def _names_used(step: Step, tool: ToolSpec | None) -> Iterator[str]:
+def names_used(step: Step, tool: ToolSpec | None) -> Iterator[str]:
     """Broken expressions are passed over here; validation reports them."""
     yield from step.needs
     if tool:
@@ -106,13 +115,20 @@ def _names_used(step: Step, tool: ToolSpec | None) -> Iterator[str]:
     for _, text in templates_of(step, tool):
         with suppress(ExpressionError):
             yield from (name for expression in expressions_in(text) for name in expression.names)
+    for _, source in step.formulas():
+        with suppress(ExpressionError):
+            yield from parse_condition(source).names
     if step.check:
         with suppress(ExpressionError):
             # A check reads the step's own output, by its fields or by the step's id.
-            yield from parse_condition(step.check).names - {step.id, *output_fields(step, tool)}
+            yield from parse_condition(step.check).names - {step.id, *_call_fields(step, tool)}
 
 
 def output_fields(step: Step, tool: ToolSpec | None) -> list[str]:
+    return ["items", "failed"] if step.for_each else _call_fields(step, tool)
+
+
+def _call_fields(step: Step, tool: ToolSpec | None) -> list[str]:
     if step.kind == "tool":
         return list(tool.result.get("properties", {})) if tool else []
     return ["text", *step.outputs]

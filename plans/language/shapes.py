@@ -38,14 +38,16 @@ def of_type(type_name: str) -> Shape:
     return {"type": {"text": "string", "date": "string", "list": "array"}.get(type_name, type_name)}
 
 
-def check_shape(expression: Expression, names: Mapping[str, Shape]) -> None:
-    """Raise `ExpressionError` at a name, field or function that cannot exist."""
-    _shape(expression.tree, names)
+def check_shape(expression: Expression, names: Mapping[str, Shape]) -> Shape:
+    """What it gives. Raises `ExpressionError` at a name, field or function that cannot exist."""
+    return _shape(expression.tree, names)
 
 
 def _shape(node: ast.AST, names: Mapping[str, Shape]) -> Shape:
     match node:
         case ast.Name(id=name) if name not in CONSTANTS:
+            if name == "item" and name not in names:
+                raise ExpressionError("`item` has a value only inside a step with `for_each`.")
             if name not in names:
                 raise ExpressionError(f"There is no step or name `{name}`. {_hint(name, names)}")
             return names[name]

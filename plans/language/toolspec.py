@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import StrEnum
 
 from jsonschema import Draft202012Validator, ValidationError
@@ -96,8 +97,7 @@ class ToolSpec:
         resolved, budget = dict(arguments), Budget()
         for name, template in self.templated(arguments).items():
             value = render(template, names, budget)
-            wants_text = self.properties.get(name, {}).get("type") == "string"
-            resolved[name] = to_text(value) if wants_text and value is not None else value
+            resolved[name] = _fitted(value, self.properties.get(name, {}))
         return resolved
 
     def schema_objections(
@@ -109,8 +109,14 @@ class ToolSpec:
             registry=Registry(),
         )
         objections: dict[tuple[str, str], None] = {}
-        for error in validator.iter_errors(arguments):
-            is_template = isinstance(error.instance, str) and not is_literal(error.instance)
+        try:
+            errors = list(validator.iter_errors(arguments))
+        except ArithmeticError:
+            return [("", "A number in the arguments is too large to be checked.")]
+        for error in errors:
+            # Under anyOf, the error is about the whole value of which a template is a part.
+            is_whole = isinstance(error.instance, str) or bool(error.context)
+            is_template = is_whole and not is_literal(error.instance)
             is_templated = next(iter(error.absolute_path), None) in self.templated(arguments)
             if not (templates_allowed and is_template and is_templated):
                 objections |= dict.fromkeys(self._describe(error))
@@ -140,3 +146,17 @@ class ToolSpec:
 
 def classes_in(step: Step, tools: Mapping[str, ToolSpec]) -> set[ToolClass]:
     return {tools[name].class_in(step) for name in step.tool_names if name in tools}
+
+
+def _fitted(value: Json, schema: JsonObject) -> Json:
+    kinds = set(strings_in([each.get("type") for each in _alternatives(schema)])) - {"null"}
+    if kinds == {"string"} and value is not None:
+        return to_text(value)
+    is_whole = isinstance(value, Decimal) and value == value.to_integral_value()
+    return int(value) if kinds == {"integer"} and is_whole else value
+
+
+def _alternatives(schema: JsonObject) -> list[JsonObject]:
+    """An alternative that names no type allows any."""
+    listed = schema.get("anyOf", [schema])
+    return listed if all(isinstance(each, dict) and "type" in each for each in listed) else []

@@ -17,7 +17,7 @@ from plans.language.graph import (
     templates_of,
 )
 from plans.language.problems import Problem
-from plans.language.shapes import ANYTHING, TEXT, Shape, check_shape, of_type, record
+from plans.language.shapes import ANYTHING, TEXT, Shape, check_shape, list_of, of_type, record
 from plans.language.templates import expressions_in, is_literal, parse_condition, render
 from plans.language.toolspec import PENDING, ToolSpec
 from plans.language.values import Json, JsonObject, has_type
@@ -27,12 +27,15 @@ RESERVED_NAMES = frozenset({"inputs", "item", "today", "me", *CONSTANTS})
 ID_PATTERN = re.compile(r"[a-z][a-z0-9_]*")
 MAX_ID_LENGTH = 64
 
-_REQUIRED = {"tool": "tool", "agent": "instruction"}
-_FOREIGN = {
-    "tool": ("instruction", "tools", "outputs", "model", "choices"),
-    "agent": ("tool", "arguments", "choices"),
+_REQUIRED = {"tool": "tool", **dict.fromkeys(("agent", "ask", "subplan"), "instruction")}
+# The fields that only some kinds of step have.
+OWN_FIELDS = {
+    "tool": ("tool", "arguments", "for_each"),
+    "agent": ("instruction", "tools", "outputs", "model", "for_each"),
+    "ask": ("instruction", "choices"),
+    "subplan": ("instruction", "tools"),
 }
-_NOT_YET = ("when", "join", "for_each")
+KIND_FIELDS = tuple(dict.fromkeys(name for names in OWN_FIELDS.values() for name in names))
 
 Finding = tuple[str, str]  # A field, and what is wrong with it.
 
@@ -46,6 +49,8 @@ class Setting:
     # The values of `me` and `today`.
     constants: JsonObject = field(default_factory=dict)
     has_model: bool = True
+    # A fixed workflow calls no planner.
+    is_fixed: bool = False
     max_steps: int = 200
     max_depth: int = 32
     # A person may mean `{{ }}` inside code literally. A model never does.
@@ -82,6 +87,12 @@ def input_objections(document: Document, given: JsonObject) -> Iterator[Finding]
         elif not has_type(value, kind := document.inputs[name].type):
             example = ", written like 2026-07-01" if kind == "date" else ""
             yield f"inputs.{name}", f"The input `{name}` must be of type {kind}{example}."
+
+
+def _gathered(item: Shape, output: Shape) -> Shape:
+    left_out = list_of(record({"item": item, "error": record({"code": TEXT, "message": TEXT})}))
+    done = list_of(record({"item": item, "output": output}))
+    return record({"items": done, "failed": left_out, "skipped": left_out})
 
 
 class _Validator:
@@ -128,12 +139,8 @@ class _Validator:
         for needed in step.needs:
             if needed not in self.graph:
                 yield "needs", self._no_such_step(needed)
-        for name in filter(step.sets, _NOT_YET):
-            yield name, f"`{name}` is not supported yet. Remove it."
         if step.kind is None:
-            yield "kind", "The step needs a `kind`: tool or agent."
-        elif step.kind not in _REQUIRED:
-            yield "kind", f"Steps of kind `{step.kind}` are not supported yet. Use tool or agent."
+            yield "kind", f"The step needs a `kind`: {', '.join(OWN_FIELDS)}."
         else:
             yield from self._work(step, step.kind)
 
@@ -154,17 +161,38 @@ class _Validator:
     def _work(self, step: Step, kind: str) -> Iterator[Finding]:
         if not getattr(step, _REQUIRED[kind]).strip():
             yield _REQUIRED[kind], f"The step needs its `{_REQUIRED[kind]}`."
-        for name in filter(step.sets, _FOREIGN[kind]):
-            yield name, f"`{name}` does not apply to {kind} steps. Remove it."
+        for name in KIND_FIELDS:
+            if step.sets(name) and name not in OWN_FIELDS[kind]:
+                yield name, f"`{name}` does not apply to {kind} steps. Remove it."
+        findings, shapes = self._formulas(step)
+        yield from findings
         tool = self.setting.tools.get(step.tool)
         for name, text in templates_of(step, tool):
-            yield from self._template(name, text, self.shapes)
-        findings, output = self._tool_step(step, tool) if kind == "tool" else self._agent_step(step)
+            yield from self._template(name, text, shapes)
+        findings, output = self._tool_step(step, tool) if kind == "tool" else self._worded(step)
         yield from findings
-        if step.id in self.graph and step.id not in RESERVED_NAMES:
-            self.shapes[step.id] = output
         if step.check:
-            yield from self._check(step.check, output)
+            yield from self._check(step.check, output, {**shapes, step.id: output})
+        if step.id in self.graph and step.id not in RESERVED_NAMES:
+            self.shapes[step.id] = _gathered(shapes["item"], output) if step.for_each else output
+
+    def _formulas(self, step: Step) -> tuple[list[Finding], Mapping[str, Shape]]:
+        """Also gives the names that the rest of the step can read, which may include `item`."""
+        findings, item = [], ANYTHING
+        for name, source in step.formulas():
+            try:
+                [shape] = self._expressions([parse_condition(source)], self.shapes)
+            except ExpressionError as error:
+                findings.append((name, str(error)))
+                continue
+            if name != "when" and shape.get("type", "array") != "array":
+                lists = (k for k, v in shape.get("properties", {}).items() if "items" in v)
+                field = next((each for each in lists if each not in ("columns", "types")), "")
+                hint = f" Did you mean `{source.strip('{} ')}.{field}`?" if field else ""
+                findings.append((name, f"`{name}` must give a list.{hint}"))
+            elif name == "for_each":
+                item = shape.get("items", ANYTHING)
+        return findings, {**self.shapes, "item": item} if step.for_each else self.shapes
 
     def _tool_step(self, step: Step, tool: ToolSpec | None) -> tuple[list[Finding], Shape]:
         if tool is None:
@@ -187,21 +215,25 @@ class _Validator:
             objections, output = inspection.objections, inspection.result or output
         return [(f"arguments.{name}".rstrip("."), text) for name, text in objections], output
 
-    def _agent_step(self, step: Step) -> tuple[list[Finding], Shape]:
+    def _worded(self, step: Step) -> tuple[list[Finding], Shape]:
+        """A step that has an instruction: for a model, or for a person."""
         findings = []
-        if not self.setting.has_model:
-            findings.append(("kind", "An agent step needs a model, and none is set up."))
+        if step.kind != "ask" and not self.setting.has_model:
+            noun = "An agent step" if step.kind == "agent" else "A sub-plan"
+            findings.append(("kind", f"{noun} needs a model, and none is set up."))
+        elif step.kind == "subplan" and self.setting.is_fixed:
+            findings.append(("kind", "A sub-plan needs the planner, and replanning is off."))
         unknown = [name for name in step.tools if name not in self.setting.tools]
         findings += [("tools", self._no_such_tool(name)) for name in unknown]
         fields = {name: of_type(spec.type) for name, spec in step.outputs.items()}
         return findings, record({"text": TEXT, **fields})
 
-    def _check(self, source: str, output: Shape) -> Iterator[Finding]:
+    def _check(self, source: str, output: Shape, shapes: Mapping[str, Shape]) -> Iterator[Finding]:
         try:
             condition = parse_condition(source)
             # Where the output is unknown, any name might be one of its fields.
             fields = output.get("properties", dict.fromkeys(condition.names, ANYTHING))
-            self._expressions([condition], self.shapes | fields)
+            self._expressions([condition], {**shapes, **fields})
         except ExpressionError as error:
             yield "check", str(error)
 
@@ -211,12 +243,16 @@ class _Validator:
         except ExpressionError as error:
             yield name, str(error)
 
-    def _expressions(self, expressions: Iterable[Expression], shapes: Mapping[str, Shape]) -> None:
+    def _expressions(
+        self, expressions: Iterable[Expression], shapes: Mapping[str, Shape]
+    ) -> list[Shape]:
+        found = []
         for expression in expressions:
             if expression.depth > self.setting.max_depth:
                 limit = self.setting.max_depth
                 raise ExpressionError(f"The expression is nested deeper than the limit of {limit}.")
-            check_shape(expression, shapes)
+            found.append(check_shape(expression, shapes))
+        return found
 
     def _templates_in_code(self, step: Step) -> Iterator[Problem]:
         tool = self.setting.tools.get(step.tool)

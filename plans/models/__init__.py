@@ -4,10 +4,12 @@ from plans.models.accounts import ApiToken, User
 from plans.models.decisions import Decision
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
+from plans.models.playbooks import Playbook, PlaybookVersion
 from plans.models.providers import Provider, RoleModel
 from plans.models.replans import Replan
-from plans.models.runs import Goal, Plan, Run, StepRun
+from plans.models.runs import Goal, Plan, Run
 from plans.models.services import StoredService
+from plans.models.steps import StepRun
 from plans.models.trace import Call, Event
 
 __all__ = [
@@ -19,6 +21,8 @@ __all__ = [
     "Goal",
     "Job",
     "Plan",
+    "Playbook",
+    "PlaybookVersion",
     "Provider",
     "Replan",
     "RoleModel",

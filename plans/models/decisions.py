@@ -12,6 +12,10 @@ class DecisionQuerySet(models.QuerySet["Decision"]):
     def open(self) -> "DecisionQuerySet":
         return self.filter(status=Decision.Status.OPEN)
 
+    def under(self, run: Run) -> "DecisionQuerySet":
+        """A sub-plan's decisions show on the runs above it."""
+        return self.filter(run__in=run.subtree())
+
     def reviews(self) -> "DecisionQuerySet":
         return self.open().filter(kind__in=(Decision.Kind.PLAN, Decision.Kind.REPLAN))
 
@@ -23,6 +27,7 @@ class Decision(models.Model):
         PLAN = "plan"
         REPLAN = "replan"
         CALL = "call"
+        QUESTION = "question"
         OUTCOME = "outcome"
 
     class Status(models.TextChoices):

@@ -54,6 +54,8 @@ class Attachment(models.Model):
 
     run = models.ForeignKey("Run", models.CASCADE, related_name="attachments")
     upload = models.ForeignKey(Upload, models.PROTECT, related_name="attachments")
+    # For tables that stand in for a playbook's: each own name, with the one that the plan uses.
+    aliases = ExactJSONField(default=dict)
 
     class Meta:
         ordering = ["id"]

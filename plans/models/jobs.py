@@ -2,7 +2,8 @@ from django.db import models
 from django.utils import timezone
 
 from plans.models.fields import ExactJSONField
-from plans.models.runs import Run, StepRun
+from plans.models.runs import Run
+from plans.models.steps import StepRun
 
 
 class JobQuerySet(models.QuerySet["Job"]):

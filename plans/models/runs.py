@@ -23,6 +23,7 @@ class Goal(models.Model):
     files = models.ManyToManyField(Upload, related_name="goals")
     # Null means every tool that is set up.
     tools = ExactJSONField(null=True)
+    strategy = models.CharField(max_length=10, default="plan")
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -33,6 +34,9 @@ class Goal(models.Model):
 class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, user: User) -> "RunQuerySet":
         return self.filter(owner=user)
+
+    def roots(self) -> "RunQuerySet":
+        return self.filter(parent=None)
 
     def unfinished(self) -> "RunQuerySet":
         return self.filter(finished_at=None)
@@ -58,6 +62,21 @@ class Run(models.Model):
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
     # The run whose lock and limits this one shares. A top-level run is its own root.
     root = models.ForeignKey("self", models.CASCADE, related_name="family")
+    # For a sub-plan: the run and the step that it works for.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    parent_step = models.OneToOneField("StepRun", models.CASCADE, null=True, related_name="child")
+    # Spares the many runs without any a query at each transition.
+    has_children = models.BooleanField(default=False)
+    forked_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="forks")
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, related_name="follow_ups")
+    playbook_version = models.ForeignKey(
+        "PlaybookVersion", models.PROTECT, null=True, related_name="runs"
+    )
+    # Off in a fixed workflow, which calls no planner.
+    replanning = models.BooleanField(default=True)
+    # What the planner is told of the run that this one follows or is part of, and its results.
+    background = models.TextField(blank=True)
+    earlier_tables = ExactJSONField(default=list)
     goal_text = models.TextField()
     strategy = models.CharField(max_length=10, choices=Strategy, default=Strategy.PLAN)
     tools = ExactJSONField(default=list)
@@ -102,6 +121,10 @@ class Run(models.Model):
         return Path(settings.PLANROOM_DATA_DIR, "runs", self.id.hex)
 
     @property
+    def earlier_database(self) -> Path:
+        return self.folder / "earlier.duckdb"
+
+    @property
     def has_ended(self) -> bool:
         return self.finished_at is not None
 
@@ -114,6 +137,32 @@ class Run(models.Model):
         if self.has_ended:
             return False
         return bool(self.paused and self.started_at) or self.decisions.reviews().exists()
+
+    def subtree(self) -> list[uuid.UUID]:
+        """Its own id, and those of its sub-plans at any depth."""
+        found = [self.id]
+        if self.has_children:
+            family = Run.objects.filter(root=self.root_id).order_by("created_at")
+            for run_id, parent_id in family.values_list("id", "parent"):
+                found += [run_id] * (parent_id in found)
+        return found
+
+    def progress(self) -> int:
+        """Grows with every change to the run or its sub-plans."""
+        below = Run.objects.filter(pk__in=self.subtree()[1:]).values_list("event_count", flat=True)
+        return self.event_count + sum(below)
+
+    def ancestors(self) -> list["Run"]:
+        """From the root down."""
+        return [*self.parent.ancestors(), self.parent] if self.parent else []
+
+    def lineage(self) -> list[uuid.UUID]:
+        """Its own id, and those of the runs that it was forked from."""
+        found, source = [self.id], self.forked_from_id
+        while source:
+            found.append(source)
+            source = Run.objects.values_list("forked_from", flat=True).get(pk=source)
+        return found
 
     def uploads(self) -> list[Upload]:
         return [each.upload for each in self.attachments.select_related("upload")]
@@ -168,39 +217,3 @@ class Plan(models.Model):
 
     def errors(self) -> list[Problem]:
         return errors(self.all_problems())
-
-
-class StepRun(models.Model):
-    """One attempt at a step, or at one item of it."""
-
-    class Status(models.TextChoices):
-        PENDING = "pending"
-        RUNNING = "running"
-        WAITING = "waiting", "Waiting for you"
-        SUCCEEDED = "succeeded"
-        FAILED = "failed"
-        SKIPPED = "skipped"
-        CANCELLED = "cancelled"
-
-    UNFINISHED = (Status.PENDING, Status.RUNNING, Status.WAITING)
-
-    run = models.ForeignKey(Run, models.CASCADE, related_name="step_runs")
-    plan = models.ForeignKey(Plan, models.CASCADE, related_name="step_runs")
-    step_id = models.CharField(max_length=64)
-    item_index = models.PositiveIntegerField(null=True)
-    attempt = models.PositiveIntegerField(default=1)
-    # False once a later attempt or revision has taken its place.
-    current = models.BooleanField(default=True)
-    status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
-    # Why it failed, was skipped, or is being tried again.
-    error = ExactJSONField(null=True)
-    started_at = models.DateTimeField(null=True)
-    finished_at = models.DateTimeField(null=True)
-    output = ExactJSONField(null=True)
-
-    class Meta:
-        ordering = ["id"]
-        indexes = [models.Index(fields=["run", "step_id"], name="step_runs_by_step")]
-
-    def __str__(self) -> str:
-        return f"{self.step_id}, attempt {self.attempt}"

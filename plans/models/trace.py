@@ -11,7 +11,8 @@ from plans.language.values import JsonObject
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
 from plans.models.jobs import Job
-from plans.models.runs import Run, StepRun
+from plans.models.runs import Run
+from plans.models.steps import StepRun
 
 
 class CallQuerySet(models.QuerySet["Call"]):

@@ -8,9 +8,11 @@ from datetime import date, timedelta
 from plans.language.document import Step
 from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, to_text
+from plans.language.wording import shorten
 from plans.tables.schema import AttachedTable, Column, quote_name
 
 _RESULT_CHARACTERS = 12_000
+_DEEPEST_TYPE = 6
 # Common table and column names that SQL reserves.
 _RESERVED = frozenset(
     {"all", "case", "cast", "check", "column", "default", "desc", "end", "from", "group", "in"}
@@ -26,6 +28,9 @@ class Situation:
     tools: Mapping[str, ToolSpec]
     tables: Sequence[AttachedTable] = ()
     file_names: Sequence[str] = ()
+    # Of the run that this one follows, or is part of.
+    background: str = ""
+    may_delegate: bool = True
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class Outcome:
     status: str
     output: JsonObject | None
     reason: str
+    # Skipped because its branch was not taken.
+    as_planned: bool = False
 
 
 def describe_outcomes(outcomes: Sequence[Outcome]) -> list[str]:
@@ -119,23 +126,33 @@ def _essentials(output: JsonObject) -> JsonObject:
     return {name: value for name, value in output.items() if name not in implied}
 
 
-def _signature(schema: JsonObject) -> str:
-    parts = []
-    for name, spec in schema.get("properties", {}).items():
-        kind = spec.get("type", "")
-        simple = spec.keys() <= {
-            "type",
-            "title",
-            "format",
-            "items",
-            "minItems",
-            "minLength",
-            "additionalProperties",
-        }
-        shown = (kind[0] if isinstance(kind, list) else kind) if simple else None
-        shown = shown or dumps(without_titles(spec), compact=True)
-        parts.append(f"{name}{'' if name in schema.get('required', ()) else '?'}: {shown}")
-    return ", ".join(parts)
+def _signature(schema: JsonObject, root: JsonObject | None = None, depth: int = 0) -> str:
+    return ", ".join(
+        f"{name}{'' if name in schema.get('required', ()) else '?'}:"
+        f" {_type_of(spec, root or schema, depth)}"
+        for name, spec in schema.get("properties", {}).items()
+    )
+
+
+def _type_of(spec: Json, root: JsonObject, depth: int) -> str:
+    """A fraction of the tokens that the schema itself would take."""
+    if not isinstance(spec, dict) or depth > _DEEPEST_TYPE:
+        return "any"
+    if isinstance(reference := spec.get("$ref"), str):
+        definitions = root.get("$defs") or root.get("definitions") or {}
+        return _type_of(definitions.get(reference.rpartition("/")[2]), root, depth + 1)
+    kind = spec.get("type", "any")
+    kind = kind[0] if isinstance(kind, list) else kind
+    if options := spec.get("anyOf") or spec.get("oneOf"):
+        kind = " | ".join(_type_of(each, root, depth + 1) for each in options)
+    elif "enum" in spec or "const" in spec:
+        kind = " | ".join(map(dumps, spec.get("enum") or [spec.get("const")]))
+    elif spec.get("properties"):
+        kind = f"{{{_signature(spec, root, depth + 1)}}}"
+    elif kind == "array" and "items" in spec:
+        kind = f"[{_type_of(spec['items'], root, depth + 1)}]"
+    note = spec.get("description")
+    return f"{kind} ({shorten(' '.join(note.split()), 160)})" if isinstance(note, str) else kind
 
 
 def _values(column: Column) -> str:

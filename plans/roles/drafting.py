@@ -34,12 +34,14 @@ class Drafting:
     def brief(self, *sections: str, more_rules: str = "") -> list[Message]:
         situation = self.situation
         rules = prompt("planner").replace("$max_steps", str(self.max_steps))
+        rules = rules.replace("$subplan\n", f"{prompt('delegate')}\n" * situation.may_delegate)
         return opening(
             f"{rules}\n\n{describe_tools(situation.tools.values())}\n\n{more_rules}".strip(),
             describe_tables(situation.tables),
             describe_guides(situation.tools.values()),
             f"Files: {', '.join(situation.file_names)}" if situation.file_names else "",
             describe_moment(situation),
+            situation.background,
             f"Goal: {situation.goal}",
             *sections,
         )

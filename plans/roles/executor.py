@@ -1,7 +1,7 @@
 """The executor: a bounded reason-and-act loop for one agent step."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from plans.errors import Fault
 from plans.language.document import Step
@@ -9,14 +9,13 @@ from plans.language.expressions import Expression
 from plans.language.templates import render_text
 from plans.language.toolspec import ToolSpec
 from plans.language.values import BadJson, Json, JsonObject, dumps, has_type, loads, to_text
-from plans.language.wording import count, suggestion
+from plans.language.wording import count, shorten
 from plans.llm.types import Message, Reply, Request, ToolCall, ToolOffer
-from plans.roles.briefing import describe_guides, describe_tables, excerpt, without_titles
+from plans.roles.briefing import describe_guides, describe_tables, without_titles
 from plans.roles.lenient import find_json
 from plans.roles.moves import AskModel, Finish, History, Move, ToolAnswer, UseTool, opening, prompt
+from plans.roles.pager import Pager
 from plans.tables.schema import AttachedTable
-
-PAGE_CHARACTERS = 6000
 
 REPORT_SURPRISE = ToolOffer(
     name="report_surprise",
@@ -49,32 +48,56 @@ class Executor:
     tables: Sequence[AttachedTable]
     max_turns: int
     max_output_tokens: int
+    file_names: Sequence[str] = ()
+    # Who the user is, and today's date.
+    moment: str = ""
+    # An explorer that runs out of turns, or goes in circles, answers with what it has.
+    explores: bool = False
 
     def __call__(self, history: History) -> Move:
-        pager = _Pager()
+        pager = Pager()
         messages = self._opening(pager)
         remaining = iter(history)
-        turns = 0
+        turns, limit = 0, count(self.max_turns, "turn")
         for reply in remaining:
             assert isinstance(reply, Reply)
             turns += 1
+            if self.explores and (repeated := _repeated(reply, messages)):
+                why = f"it began to repeat the same call of {repeated}"
+                return self._wrap_up(why, messages, next(remaining, None), turns)
             messages.append(reply.message)
             if reply.message.tool_calls:
                 if move := self._answer_calls(reply, remaining, messages, pager):
                     return move
-                continue
-            output, objection = self._read_output(reply)
-            if not objection:
-                return Finish(output)
-            messages.append(Message(role="user", text=objection))
+            else:
+                output, objection = self._read_output(reply)
+                if not objection:
+                    return Finish(output)
+                messages.append(Message(role="user", text=objection))
+            # The last turn is kept for saying what was found.
+            if self.explores and turns >= self.max_turns - 1:
+                why = f"it reached the limit of {limit}"
+                return self._wrap_up(why, messages, next(remaining, None), turns)
         if turns >= self.max_turns:
-            limit = count(self.max_turns, "turn")
             raise Fault("turn_limit", f"The agent had not finished at the limit of {limit}.")
         offers = [*self._offers(), REPORT_SURPRISE, *([READ_RESULT] if pager.long else [])]
+        return self._ask(messages, offers)
+
+    def _ask(self, messages: list[Message], offers: list[ToolOffer]) -> AskModel:
         request = Request(messages=messages, tools=offers, max_output_tokens=self.max_output_tokens)
         return AskModel(self.step.model, request)
 
-    def _opening(self, pager: "_Pager") -> list[Message]:
+    def _wrap_up(
+        self, why: str, messages: list[Message], reply: Reply | ToolAnswer | None, turns: int
+    ) -> Move:
+        if reply is None and turns < self.max_turns:
+            return self._ask([*messages, Message(role="user", text=prompt("wrap_up"))], [])
+        said = reply.message.text if isinstance(reply, Reply) else ""
+        found = [f"- {shorten(each.text, 500)}" for each in messages if each.role == "tool"]
+        text = said or "\n".join(["What its calls gave:", "", *found])
+        return Finish({"text": f"{text}\n\nExploring stopped early, because {why}."})
+
+    def _opening(self, pager: Pager) -> list[Message]:
         def show(expression: Expression, value: Json) -> str:
             return pager.show(expression.source, value)
 
@@ -82,8 +105,11 @@ class Executor:
         results = [f"{name}: {pager.show(name, output)}" for name, output in self.results.items()]
         return opening(
             prompt("executor"),
-            f"The overall goal, for context only: {self.goal}",
+            f"The overall goal, for context only: {self.goal}" if not self.explores else "",
+            self.moment if self.explores else "",
             describe_tables(self.tables) if "sql_query" in self.tools else "",
+            f"Files: {', '.join(self.file_names)}"
+            * bool(self.file_names and "read_file" in self.tools),
             describe_guides(self.tools.values()),
             "Results of earlier steps:\n" + "\n".join(results) if results else "",
             f"Your step: {step.title}\n{render_text(step.instruction, self.names, show)}",
@@ -111,7 +137,7 @@ class Executor:
         reply: Reply,
         remaining: Iterator[Reply | ToolAnswer],
         messages: list[Message],
-        pager: "_Pager",
+        pager: Pager,
     ) -> UseTool | None:
         """Add each call's answer to `messages`, or return the first call that has none yet."""
         calls = reply.message.tool_calls
@@ -133,7 +159,7 @@ class Executor:
             messages.append(Message(role="tool", text=text, tool_call_id=call.id))
         return None
 
-    def _answer_here(self, call: ToolCall, pager: "_Pager") -> str | None:
+    def _answer_here(self, call: ToolCall, pager: Pager) -> str | None:
         if call.malformed is not None:
             return dumps({"error": "The arguments were not a JSON object. Call the tool again."})
         return pager.page(loads(call.arguments)) if call.name == READ_RESULT.name else None
@@ -161,28 +187,8 @@ class Executor:
         return {"text": to_text(given.get("text") or text), **fields}, ""
 
 
-@dataclass
-class _Pager:
-    """Shows long values in part, and keeps them so that the model can read on."""
-
-    long: dict[str, str] = field(default_factory=dict)
-
-    def show(self, name: str, value: Json) -> str:
-        text = to_text(value)
-        if len(text) > PAGE_CHARACTERS:
-            self.long[name] = text
-        return excerpt(text, PAGE_CHARACTERS, _read_on(name, PAGE_CHARACTERS))
-
-    def page(self, arguments: JsonObject) -> str:
-        name, offset = to_text(arguments.get("name")), arguments.get("offset", 0)
-        if name not in self.long:
-            return dumps({"error": f"No such result. {suggestion(name, self.long)}"})
-        if not isinstance(offset, int) or offset < 0:
-            return dumps({"error": "The offset must be a whole number of characters."})
-        text, end = self.long[name], offset + PAGE_CHARACTERS
-        note = f"More follows.{_read_on(name, end)}" if end < len(text) else "This is the end."
-        return f"{text[offset:end]}\n[{note}]"
-
-
-def _read_on(name: str, offset: int) -> str:
-    return f" To read on, call read_result with name {dumps(name)} and offset {offset}."
+def _repeated(reply: Reply, messages: Sequence[Message]) -> str:
+    """The name of a tool that `reply` calls just as an earlier turn did."""
+    made = [(c.name, loads(c.arguments)) for each in messages for c in each.tool_calls]
+    again = (c.name for c in reply.message.tool_calls if (c.name, loads(c.arguments)) in made)
+    return next(again, "")

@@ -8,6 +8,7 @@ from plans.language.expressions import ExpressionError
 from plans.language.functions import table
 from plans.language.templates import render_text
 from plans.language.values import Json, JsonObject, to_text
+from plans.language.wording import count
 from plans.llm.types import Reply, Request
 from plans.roles.briefing import Outcome, describe_outcomes
 from plans.roles.moves import AskModel, Finish, History, Move, opening, prompt
@@ -47,7 +48,7 @@ class Finalizer:
         notes = [
             f"- “{each.step.label}” {fates.get(each.status, 'was skipped')}. {each.reason}".rstrip()
             for each in self.outcomes
-            if each.status != "succeeded" or each.reason
+            if (each.status != "succeeded" or each.reason) and not each.as_planned
         ]
         return Finish(f"{answer}\n\nNot as planned:\n\n" + "\n".join(notes) if notes else answer)
 
@@ -64,6 +65,9 @@ def _plain(output: JsonObject) -> str:
             f"\n\nThe first {_MOST_ROWS} of {len(rows):,} rows." if len(rows) > _MOST_ROWS else ""
         )
         return table(rows[:_MOST_ROWS]) + more
+    if output.keys() == {"items", "failed", "skipped"}:
+        shown = [" ".join(_plain(each["output"]).split()) for each in output["items"][:_MOST_ROWS]]
+        return "\n- ".join([f"{count(len(output['items']), 'item')} done.\n", *shown])
     if "sha256" in output and "name" in output:
         return f"Made {output['name']}."
     output = {name: value for name, value in output.items() if value != ""} or output

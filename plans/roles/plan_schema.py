@@ -10,11 +10,22 @@ from plans.roles.briefing import without_titles
 
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
+_INSTRUCTION = {"instruction": _TEXT}
 
 
-def plan_schema(tools: Collection[ToolSpec], *, with_inputs: bool = False) -> JsonObject:
+def plan_schema(
+    tools: Collection[ToolSpec], *, with_inputs: bool = False, may_delegate: bool = True
+) -> JsonObject:
     """A small model fills in every field that it is offered, so `inputs` must be asked for."""
-    kinds = [*map(_tool_step, tools), _agent_step([tool.name for tool in tools])]
+    names = [tool.name for tool in tools]
+    listed = {"tools": {"type": "array", "items": {"enum": names}}} if names else {}
+    of_agents = {"outputs": _declarations({}), "model": {"enum": ["executor", "planner"]}}
+    kinds = [
+        *map(_tool_step, tools),
+        _step("agent", _INSTRUCTION, {**listed, **of_agents, "for_each": _TEXT}),
+        _step("ask", _INSTRUCTION, {"choices": _TEXTS}),
+        *[_step("subplan", _INSTRUCTION, listed)] * may_delegate,
+    ]
     return _object(
         {
             "summary": _TEXT,
@@ -42,22 +53,19 @@ def _tool_step(tool: ToolSpec) -> JsonObject:
         if spec.get("type") in ("array", "integer", "number", "boolean"):
             arguments["properties"][name] = {"anyOf": [_TEXT, spec]}
     own = {"tool": {"enum": [tool.name]}, "arguments": arguments}
-    return _step("tool", own, {"check": _TEXT})
-
-
-def _agent_step(tool_names: list[str]) -> JsonObject:
-    optional = {
-        **({"tools": {"type": "array", "items": {"enum": tool_names}}} if tool_names else {}),
-        "outputs": _declarations({}),
-        "model": {"enum": ["executor", "planner"]},
-    }
-    return _step("agent", {"instruction": _TEXT}, optional)
+    return _step("tool", own, {"for_each": _TEXT, "check": _TEXT})
 
 
 def _step(kind: str, required: JsonObject, optional: JsonObject) -> JsonObject:
     return _object(
         {"id": _TEXT, "title": _TEXT, "kind": {"enum": [kind]}, **required},
-        {**optional, "expect": _TEXT, "needs": _TEXTS},
+        {
+            **optional,
+            "expect": _TEXT,
+            "needs": _TEXTS,
+            "when": _TEXT,
+            "join": {"enum": ["all", "any"]},
+        },
     )
 
 

@@ -24,7 +24,10 @@ class Planner:
             self._change_request() or prompt("reminder"),
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
-        schema = plan_schema(self.drafting.situation.tools.values(), with_inputs=with_inputs)
+        situation = self.drafting.situation
+        schema = plan_schema(
+            situation.tools.values(), with_inputs=with_inputs, may_delegate=situation.may_delegate
+        )
         move = self.drafting.converse(history, messages, schema, self._read)
         return Finish(self._nothing_usable(history)) if move == Finish(None) else move
 

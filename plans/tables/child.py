@@ -17,6 +17,7 @@ OPERATIONS = {
     "load": "loading:load",
     "describe": "query:describe",
     "select": "query:select",
+    "store": "loading:store_results",
     "page": "pages:read_page",
     "postgres_survey": "postgres:survey",
     "postgres_describe": "postgres:describe",

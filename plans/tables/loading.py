@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from plans.tables.delimited import is_a_table, read_delimited
 from plans.tables.grids import Grid, Source, unreadable
 from plans.tables.overrides import Overrides
 from plans.tables.parquet import select_parquet
-from plans.tables.query import connect
+from plans.tables.query import connect, create_from_rows
 from plans.tables.records import read_json
 from plans.tables.schema import Notes
 from plans.tables.storing import Store
@@ -88,6 +89,17 @@ def load(
         "notes": notes.all,
         "warnings": notes.warnings,
     }
+
+
+def store_results(results: JsonObject, database: str, memory_bytes: int) -> list[JsonObject]:
+    """Keep query results as typed tables. One whose types cannot be kept is left out."""
+    with connect(memory_bytes) as connection:
+        store = Store(connection, database, Path(database).parent, Overrides())
+        for number, (name, result) in enumerate(results.items()):
+            with suppress(duckdb.Error):
+                create_from_rows(connection, f"result_{number}", result)
+                store.add_query(name, f"FROM result_{number}", Notes())
+    return list(map(asdict, store.tables))
 
 
 def _kind_of(path: Path, suffix: str) -> str:

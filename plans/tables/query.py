@@ -61,7 +61,7 @@ def _session(sources: JsonObject, memory_bytes: int) -> Iterator[duckdb.DuckDBPy
             connection.execute("SET python_enable_replacements = false")
             _attach(connection, sources["stored"])
             for name, result in sources["results"].items():
-                _create_from_rows(connection, name, result)
+                create_from_rows(connection, name, result)
             connection.execute("SET enable_external_access = false; SET lock_configuration = true")
             yield connection
     except duckdb.OutOfMemoryException:
@@ -82,7 +82,7 @@ def _attach(connection: duckdb.DuckDBPyConnection, stored: list[JsonObject]) -> 
         connection.execute(f"CREATE VIEW {quote_name(table['name'])} AS FROM {source}")
 
 
-def _create_from_rows(connection: duckdb.DuckDBPyConnection, name: str, result: JsonObject) -> None:
+def create_from_rows(connection: duckdb.DuckDBPyConnection, name: str, result: JsonObject) -> None:
     # Cells travel as text and are cast back, because DuckDB reads JSON fractions as floats.
     cells = [[_cell(row[column]) for column in result["columns"]] for row in result["rows"]]
     casts = [

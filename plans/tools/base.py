@@ -52,6 +52,8 @@ class Tool:
     caveat: Callable[[JsonObject], str] = lambda result: ""
     # For a write: what is known of its result when a person says that it went through.
     implied_result: Callable[[JsonObject], JsonObject] = lambda arguments: {}
+    # For a write: the people whom it is addressed to.
+    recipients: Callable[[JsonObject], list[str]] = lambda arguments: []
     # What its `connection` argument can name.
     connections: Mapping[str, Service] = field(default_factory=dict)
     # The MCP server that offers it, if one does.

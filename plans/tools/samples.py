@@ -1,10 +1,11 @@
-"""Made-up flights, contacts and bookings for an example, written as any team's tools are."""
+"""Made-up flights, contacts, prices and news for the examples, written as any team's tools are."""
 
 import csv
 import secrets
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import Literal
 
 from django.conf import settings
 
@@ -13,7 +14,7 @@ from plans.tools.custom import ToolError, tool
 
 
 @dataclass
-class Flights:
+class Rows:
     columns: list[str]
     rows: list[JsonObject]
 
@@ -32,10 +33,10 @@ class Booking:
 
 
 @tool("local", label="Sample flights", by_default=False)
-def sample_flights(destination: str) -> Flights:
+def sample_flights(destination: str) -> Rows:
     """Made-up flights to a city, cheapest first. Rows have flight, airline, departs and price."""
     rows = [row for row in _flights() if row["destination"].casefold() == destination.casefold()]
-    return Flights(list(_flights()[0]), sorted(rows, key=lambda row: row["price"]))
+    return Rows(list(_flights()[0]), sorted(rows, key=lambda row: row["price"]))
 
 
 @tool("local", label="Sample contacts", by_default=False)
@@ -60,6 +61,32 @@ def sample_booking(flight: str, traveller: str, price: Decimal) -> Booking:
     return booking
 
 
+@tool("local", label="Sample prices", by_default=False)
+def sample_prices(source: Literal["shoplens", "pricewatch"]) -> Rows:
+    """Made-up sneaker prices from one of two sources. Rows have brand, model and price."""
+    if source == "shoplens":
+        raise ToolError("The sample source shoplens is down. The other source is pricewatch.")
+    rows = [{**row, "price": Decimal(row["price"])} for row in _read("prices.csv")]
+    return Rows(list(rows[0]), rows)
+
+
+@tool("local", label="Sample trends", by_default=False)
+def sample_trends(source: Literal["buzzmeter"]) -> Rows:
+    """Made-up social trends about sneakers. Rows have trend, posts and growth."""
+    rows = [
+        {**row, "posts": int(row["posts"]), "growth": Decimal(row["growth"])}
+        for row in _read("trends.csv")
+    ]
+    return Rows(list(rows[0]), rows)
+
+
+@tool("local", label="Sample search", by_default=False)
+def sample_search(query: str) -> dict[str, list[dict[str, str]]]:
+    """Search made-up articles about companies and their chief executives."""
+    articles = _read("articles.csv")
+    return {"results": [a for a in articles if a["title"].split()[0].lower() in query.lower()]}
+
+
 def _flights() -> list[JsonObject]:
     return [{**row, "price": Decimal(row["price"])} for row in _read("flights.csv")]
 
@@ -69,4 +96,11 @@ def _read(name: str) -> list[dict[str, str]]:
     return list(csv.DictReader(text.splitlines()))
 
 
-TOOLS = (sample_flights, sample_contact, sample_booking)
+TOOLS = (
+    sample_flights,
+    sample_contact,
+    sample_booking,
+    sample_prices,
+    sample_trends,
+    sample_search,
+)

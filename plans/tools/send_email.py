@@ -34,6 +34,7 @@ def tool(server: Service | None) -> Tool:
         objections=objections,
         caveat=caveat,
         essence=essence,
+        recipients=lambda arguments: [a.addr_spec.lower() for a in _addresses(arguments, "to")],
         implied_result=lambda arguments: {"delivered": True},
         is_set_up=server is not None,
     )

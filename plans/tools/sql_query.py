@@ -17,7 +17,7 @@ from plans.tools.sandbox import children
 from plans.tools.services import Service
 
 _BINDING_SECONDS = 15
-_UNTYPED = re.compile(r"unknown|not determine|not unique|\btext\b")
+_UNTYPED = re.compile(r"unknown|not determine|not unique|^Operator|\btext\b")
 
 
 def tool(connections: Mapping[str, Service]) -> Tool:

@@ -1,84 +1,24 @@
-"""Steps and calls, arranged for the templates."""
+"""Steps, arranged for the templates."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 
-from plans.engine.context import RunContext
+from django.db.models import Case, When
+
+from plans.engine import steps
 from plans.engine.gates import asks_first
 from plans.language.document import Step
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
-from plans.language.values import Json, JsonObject, is_number, to_text
-from plans.models import Decision, Plan, StepRun, User
+from plans.language.values import Json, to_text
+from plans.models import Call, Decision, Plan, Run, StepRun, User
 from plans.tools.base import Tool
 from plans.web.comparison import StepComparison
+from plans.web.results import Argument, Result, arguments_of
 
-ROWS_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Argument:
-    label: str
-    value: Json
-    is_code: bool
-
-
-def argument_label(name: str, schema: JsonObject) -> str:
-    return schema.get("title") or name.replace("_", " ").capitalize()
-
-
-def arguments_of(tool: Tool | None, arguments: JsonObject) -> list[Argument]:
-    """Every argument, known to the tool or not: a reviewer is shown all of them."""
-    schemas = tool.spec.properties if tool else {}
-    code = tool.spec.code_arguments if tool else frozenset()
-    return [
-        Argument(argument_label(name, schemas.get(name, {})), value, name in code)
-        for name, value in arguments.items()
-    ]
-
-
-@dataclass(frozen=True)
-class Result:
-    """A step's output: a table, prose, named values, or some of each."""
-
-    output: JsonObject
-
-    @cached_property
-    def is_table(self) -> bool:
-        rows, columns = self.output.get("rows"), self.output.get("columns")
-        is_rows = isinstance(rows, list) and all(isinstance(row, dict) for row in rows[:ROWS_SHOWN])
-        return is_rows and isinstance(columns, list)
-
-    def columns(self) -> list[str]:
-        return [to_text(name) for name in self.output["columns"]]
-
-    def heading(self) -> list[tuple[str, bool]]:
-        """Each column's name, and whether it holds numbers."""
-        rows = self.output["rows"][:ROWS_SHOWN]
-        return [(name, any(is_number(row.get(name)) for row in rows)) for name in self.columns()]
-
-    def rows(self) -> list[list[Json]]:
-        return [
-            [row.get(name) for name in self.columns()] for row in self.output["rows"][:ROWS_SHOWN]
-        ]
-
-    def row_count(self) -> int:
-        return len(self.output["rows"])
-
-    def prose(self) -> str:
-        text = self.output.get("text")
-        # An agent that was asked for fields often says nothing but their JSON.
-        is_echo = len(self.output) > 1 and to_text(text).startswith(("{", "```"))
-        return text if isinstance(text, str) and not is_echo else ""
-
-    def values(self) -> list[Argument]:
-        shown = {"text", *(("columns", "types", "rows") if self.is_table else ())}
-        blank: tuple[Json, ...] = (None, [], "") if len(self.output) > 1 else ()
-        rest = {name: v for name, v in self.output.items() if name not in shown and v not in blank}
-        return arguments_of(None, rest)
+_ITEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -112,7 +52,9 @@ class StepCard:
     @property
     def asks_first(self) -> bool:
         named = [self.tools[name] for name in self.step.tool_names if name in self.tools]
-        return any(asks_first(self.step, tool.spec, self.plan) for tool in named)
+        return self.step.kind == "subplan" or any(
+            asks_first(self.step, tool.spec, self.plan) for tool in named
+        )
 
     def reach(self, tool_class: ToolClass) -> list[str]:
         """What the step can get at with calls of that class: connections, or else whole tools."""
@@ -133,10 +75,12 @@ class StepCard:
 
     @property
     def label(self) -> str:
-        if self.step.kind == "agent":
-            return (
-                f"Agent with {', '.join(self.step.tools)}" if self.step.tools else "Agent, no tools"
-            )
+        if self.step.kind == "ask":
+            return "Asks you"
+        if self.step.kind in ("agent", "subplan"):
+            noun, tools = "Agent" if self.step.kind == "agent" else "Sub-plan", self.step.tools
+            listed = ", ".join(tools) if len(tools) <= 3 else f"{len(tools)} tools"
+            return f"{noun} with {listed}" if tools else f"{noun}, no tools"
         if self.tool is None:
             return self.step.tool or self.step.kind or "Incomplete"
         if connection := self.step.arguments.get("connection") if self.tool.connections else None:
@@ -171,6 +115,10 @@ class StepCard:
     def arguments(self) -> list[Argument]:
         return arguments_of(self.tool, self.step.arguments)
 
+    def choices(self) -> Json:
+        given = self.step.choices
+        return f"{{{{ {given} }}}}" if isinstance(given, str) and "{{" not in given else given
+
     def plain_arguments(self) -> list[Argument]:
         return [each for each in self.arguments() if not each.is_code]
 
@@ -191,50 +139,61 @@ class StepCard:
         can_make = any(
             self.tools[n].spec.makes_file for n in self.step.tool_names if n in self.tools
         )
-        return self.row.calls.files_made() if self.row and can_make else []
+        if not (self.row and can_make):
+            return []
+        return steps.files_made_by([self.row, *self.row.item_rows().only("reused")])
 
     def caveat(self) -> str:
-        return (
-            self.tool.caveat(self.row.output) if self.tool and self.row and self.row.output else ""
-        )
+        output = self.row.output if self.row and not self.step.for_each else None
+        return self.tool.caveat(output) if self.tool and output else ""
 
     def result(self) -> Result | None:
-        if self.tool and self.tool.spec.makes_file:
+        if (self.tool and self.tool.spec.makes_file) or self.tally:
             return None
         return Result(self.row.output) if self.row and self.row.output is not None else None
 
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        """How many of its items have each status, with their `total` and those `finished`."""
+        counts = self.row.item_rows().tally() if self.row and self.step.for_each else {}
+        finished = sum(n for status, n in counts.items() if status not in StepRun.UNFINISHED)
+        return {**counts, "total": sum(counts.values()), "finished": finished} if counts else {}
+
+    def items(self) -> list[StepRun]:
+        """The first few, with those that went wrong before the rest."""
+        assert self.row
+        urgency = Case(When(status__in=("failed", "waiting"), then=0), default=1)
+        rows = self.row.item_rows().defer("approval").order_by(urgency, "item_index")
+        return list(rows[:_ITEMS_SHOWN])
+
+    def turns(self) -> list[Call]:
+        """An agent's calls of tools so far."""
+        if not (self.row and self.step.kind == "agent" and self.step.tools):
+            return []
+        return list(Call.objects.filter(job__step_run=self.row, kind=Call.Kind.TOOL))
+
+    def sub_plan(self) -> "Outline | None":
+        return Outline.of(self.row) if self.row and self.step.kind == "subplan" else None
+
 
 @dataclass(frozen=True)
-class CallCard:
-    decision: Decision
-    tool: Tool | None
+class Outline:
+    """A sub-plan, in brief, inside the step that it works for."""
 
-    def arguments(self) -> list[Argument]:
-        return arguments_of(self.tool, self.decision.shown["arguments"])
+    run: Run
 
-    @property
-    def verb(self) -> str:
-        return "send" if self.decision.shown["tool"] == "send_email" else "run"
+    @classmethod
+    def of(cls, row: StepRun) -> "Outline | None":
+        child = Run.objects.filter(parent_step=row).select_related("plan").first()
+        return cls(child) if child else None
 
-    def files_made(self) -> list[tuple[str, str]]:
-        """The attachments that the run made, so that they can be read before they are approved."""
-        job = self.decision.job
-        if not (self.tool and job and job.step_run):
-            return []
-        named = self.tool.spec.files_named(self.decision.shown["arguments"])
-        made = RunContext(job.run).files_in_reach(job.step_run) if named else {}
-        return [(name, digest) for name, digest in made.items() if name in named]
-
-    def started_at(self) -> datetime:
-        return datetime.fromisoformat(self.decision.shown["started_at"])
-
-    def earlier(self) -> list[JsonObject]:
-        shown = self.decision.shown
+    def lines(self) -> list[tuple[Step, StepRun | None, "Outline | None"]]:
+        rows = {row.step_id: row for row in self.run.step_runs.steps().defer("output")}
         return [
-            {
-                **each,
-                "started_at": datetime.fromisoformat(each["started_at"]),
-                "arguments": arguments_of(self.tool, each["arguments"]),
-            }
-            for each in shown.get("earlier", ())
+            (
+                step,
+                row := rows.get(step.id),
+                Outline.of(row) if row and step.kind == "subplan" else None,
+            )
+            for step in (self.run.plan.parsed.steps if self.run.plan else ())
         ]

@@ -17,7 +17,7 @@ from plans.models import Plan
 
 # Matching words takes quadratic time, so longer texts are shown whole, before and after.
 _MOST_WORDS = 3000
-_LABELS = {"expect": "Expects", "confirm": "Asks first"}
+_LABELS = {"expect": "Expects", "confirm": "Asks first", "when": "Only if"}
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,9 @@ class Comparison:
                 step.change,
                 self._uses(step.id)
                 + [
-                    _marked(f, f.name in {*code, "check"}) for f in step.fields if f.name != "needs"
+                    _marked(f, f.name in {*code, "check", "when", "for_each"})
+                    for f in step.fields
+                    if f.name != "needs"
                 ],
             )
             for step in self.diff.steps

@@ -83,6 +83,27 @@ def as_text(value: Json) -> str:
 
 
 @register.filter
+def brief(value: Json) -> str:
+    """An item, a call's arguments or its result, in a line."""
+    if isinstance(value, dict):
+        value = value["rows"] if "rows" in value and "columns" in value else value
+    if isinstance(value, dict) and len(value) == 1:
+        return brief(*value.values())
+    if isinstance(value, dict):
+        parts = (f"{name}: {as_text(each)}" for name, each in value.items() if each not in ([], ""))
+        return wording.shorten(" · ".join(parts), 200)
+    if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
+        return wording.shorten("; ".join(map(brief, value[:20])), 200)
+    return "" if value is None else wording.shorten(as_text(value), 200)
+
+
+@register.filter
+def as_chip(source: str, titles: Mapping[str, str]) -> SafeString:
+    """A bare expression, such as that of `for_each`."""
+    return with_chips(source if "{{" in source else f"{{{{ {source} }}}}", titles)
+
+
+@register.filter
 def as_json(value: Json) -> str:
     return values.dumps(value, indent=2)
 

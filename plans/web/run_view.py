@@ -9,7 +9,8 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from plans.actions.lookup import find_run
-from plans.engine.context import RunContext, attached_tables
+from plans.engine import progress
+from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.snapshots import consistently
 from plans.engine.toolbox import known_tools
@@ -17,29 +18,33 @@ from plans.language.document import Document
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
-from plans.models import Decision, Job, Plan, Run, StepRun, Upload, User
-from plans.web.cards import CallCard, Result, StepCard
+from plans.models import Call, Decision, Job, Plan, Replan, Run, StepRun, Upload, User
+from plans.web.cards import StepCard
 from plans.web.comparison import Comparison
+from plans.web.decision_cards import CallCard
 from plans.web.diagram import Diagram, lay_out
+from plans.web.results import Result
 
-_STEP_EVENTS = ("step.", "call.", "job.")
+_STEP_EVENTS = ("step.", "item.", "call.", "job.")
+_MOST_FILES_LINKED = 50
 
 
 def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str, int]:
     """The page's body and its last event's number. With `after`, perhaps only what changed."""
 
     def render(run: Run) -> tuple[str, int]:
-        changed = None if after is None else _only_steps_changed(run, after)
+        changed = None if after is None or run.has_children else _only_steps_changed(run, after)
         context = {
             "view": RunView(run),
             "run": run,
             "user": user,
             "changed": changed,
             "after": after,
+            "seen": (seen := run.progress()),
         }
         with timezone.override(user.zone):
             html = render_to_string("run/update.html" if changed else "run/body.html", context)
-        return html, run.event_count
+        return html, seen
 
     return consistently(lambda: find_run(user, run_id), render)
 
@@ -100,12 +105,13 @@ class RunView:
         if self.plan is None:
             return []
         # Outputs can be large, so each is fetched only if its card is drawn.
-        rows = {row.step_id: row for row in self.run.step_runs.filter(current=True).defer("output")}
+        rows = {row.step_id: row for row in self.run.step_runs.steps().defer("output")}
         graph = self.plan.graph
         names = {str(upload.database): upload.name for upload in self.uploads}
-        table_files = {each.name: names[each.database] for each in attached_tables(self.uploads)}
+        tables = RunContext(self.run).workspace.tables
+        table_files = {each.name: names.get(each.database, "earlier results") for each in tables}
         tools = known_tools()
-        locked = RunContext(self.run).locked_steps() if self.editable else {}
+        locked = progress.locked_steps(self.run) if self.editable and self.run.started_at else {}
         changes = {each.id: each for each in self.comparison.steps} if self.comparison else {}
         return [
             StepCard(
@@ -139,8 +145,20 @@ class RunView:
         return self.run.decisions.reviews().first()
 
     def calls_to_decide(self) -> list[CallCard]:
-        calls = self.run.decisions.open().exclude(job=None)
-        return [CallCard(each, known_tools().get(each.shown["tool"])) for each in calls]
+        tools, calls = known_tools(), Decision.objects.under(self.run).open().exclude(job=None)
+        return [CallCard(each, tools.get(each.shown.get("tool"))) for each in calls]
+
+    def reviews_below(self) -> list[Decision]:
+        below = Decision.objects.under(self.run).reviews().exclude(run=self.run)
+        return list(below.select_related("run__parent_step"))
+
+    def writes_again(self) -> list[StepCard]:
+        again = self.review.shown.get("writes_again", ()) if self.review else ()
+        return [card for card in self.cards if card.step.id in again]
+
+    def stand_ins(self) -> list[tuple[str, Upload]]:
+        attached = self.run.attachments.select_related("upload")
+        return [(name, each.upload) for each in attached for name in each.aliases.values()]
 
     @cached_property
     def groups(self) -> dict[str, list[StepCard]]:
@@ -156,7 +174,7 @@ class RunView:
 
     def causes(self) -> list[tuple[JsonObject, Result | None]]:
         """Each trigger of the replan, with the output that its step gave, if any."""
-        failed = self.run.step_runs.filter(current=True, status=StepRun.Status.FAILED)
+        failed = self.run.step_runs.steps().filter(status=StepRun.Status.FAILED)
         outputs = dict(failed.exclude(output=None).values_list("step_id", "output"))
         return [
             (trigger, Result(outputs[trigger["step"]]) if trigger.get("step") in outputs else None)
@@ -164,14 +182,17 @@ class RunView:
         ]
 
     def files_made(self) -> list[tuple[str, str]]:
-        return self.run.calls.filter(job__step_run__current=True).files_made()
+        return progress.files_made(self.run)[:_MOST_FILES_LINKED]
 
     def replan_count(self) -> str:
-        used = self.run.replans.filter(asked_model=True).count()
+        used = Replan.objects.filter(run__root=self.run.root_id, asked_model=True).count()
         return f"{used} of {settings.PLANROOM_MAX_REPLANS}"
 
     def plan_problems(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.position is None]
+        return [p for p in self.problems if p.position is None and p.field != "tables"]
+
+    def table_problems(self) -> list[Problem]:
+        return [p for p in self.problems if p.position is None and p.field == "tables"]
 
     def error_count(self) -> int:
         return sum(problem.severity == "error" for problem in self.problems)
@@ -180,7 +201,7 @@ class RunView:
         return list(self.document.input_values(self.run.inputs).items())
 
     def writes(self) -> list[StepCard]:
-        return [card for card in self.cards if card.is_write]
+        return [card for card in self.cards if card.is_write and not (card.row and card.row.reused)]
 
     def readable(self) -> list[str]:
         return [*map(str, self.uploads), *self._reach(ToolClass.LOCAL)]
@@ -192,7 +213,7 @@ class RunView:
         return list(dict.fromkeys(name for card in self.cards for name in card.reach(tool_class)))
 
     def agent_count(self) -> int:
-        return sum(step.kind == "agent" for step in self.document.steps)
+        return sum(step.kind in ("agent", "subplan") for step in self.document.steps)
 
     def done_count(self) -> int:
         return sum(
@@ -200,7 +221,7 @@ class RunView:
         )
 
     def usage(self) -> list[tuple[str, JsonObject]]:
-        return list(self.run.calls.usage_by_role().items())
+        return list(Call.objects.filter(run__in=self.run.subtree()).usage_by_role().items())
 
     @cached_property
     def whole_plan_job(self) -> Job | None:

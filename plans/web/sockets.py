@@ -96,7 +96,7 @@ class RunConsumer(Follower):
         return push.run_group(self.run_id)
 
     def news(self, user: User) -> str:
-        if find_run(user, self.run_id).event_count == self.seen:
+        if find_run(user, self.run_id).progress() == self.seen:
             return HEARTBEAT
         html, self.seen = render_run(user, self.run_id, after=self.seen)
         return html

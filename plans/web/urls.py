@@ -9,6 +9,7 @@ from plans.web.views import (
     goals,
     health,
     inbox,
+    playbooks,
     providers,
     runs,
     services,
@@ -36,6 +37,11 @@ urlpatterns = [
     path(
         "runs/<uuid:run_id>/files/<slug:digest>/<str:name>", files.download_made, name="made-file"
     ),
+    path("playbooks", playbooks.library, name="playbooks"),
+    path("playbooks/<uuid:playbook_id>", playbooks.detail, name="playbook"),
+    path("playbooks/<uuid:playbook_id>/change", playbooks.change, name="playbook-change"),
+    path("playbooks/<uuid:playbook_id>/delete", playbooks.delete, name="playbook-delete"),
+    path("playbooks/<uuid:playbook_id>/export", playbooks.export, name="playbook-export"),
     path("inbox", inbox.inbox, name="inbox"),
     path("runs", runs.run_list, name="runs"),
     path("runs/<uuid:run_id>", runs.run_page, name="run"),
@@ -46,6 +52,8 @@ urlpatterns = [
     path("runs/<uuid:run_id>/files", runs.attach, name="run-attach"),
     path("runs/<uuid:run_id>/compare", trace.compare, name="compare"),
     path("runs/<uuid:run_id>/again", runs.try_again, name="run-again"),
+    path("runs/<uuid:run_id>/follow-up", runs.follow_up, name="run-follow-up"),
+    path("runs/<uuid:run_id>/save", playbooks.save, name="playbook-save"),
     path("runs/<uuid:run_id>/recheck", runs.recheck, name="run-recheck"),
     path("runs/<uuid:run_id>/plan/details", editor.details, name="edit-details"),
     path("runs/<uuid:run_id>/plan/json", editor.as_json, name="edit-json"),

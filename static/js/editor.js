@@ -8,7 +8,7 @@ let changed = false;
 
 function showChosenCase() {
   const choice = editor()?.querySelector("[data-switches]")?.value;
-  for (const part of live.querySelectorAll("[data-case]")) part.hidden = part.dataset.case !== choice;
+  for (const part of live.querySelectorAll("[data-case]")) part.hidden = !part.dataset.case.split(" ").includes(choice);
 }
 
 live.addEventListener("htmx:afterSwap", () => {

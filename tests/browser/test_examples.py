@@ -14,6 +14,7 @@ from plans.examples import catalogue
 from plans.language.values import dumps
 from tests.support.engine import verdict
 from tests.support.mail_server import body_of
+from tests.support.model_server import says
 from tests.support.plans import calc, sql
 
 
@@ -151,3 +152,45 @@ def test_flight_to_denver(page, server, sign_up, model_server, smtp, snap):
     [message] = smtp.messages
     assert (booking["flight"], message["To"]) == ("EX220", "manager@example.com")
     assert booking["confirmation"] in body_of(message) and "$212.50 over" in body_of(message)
+
+
+def test_the_sneaker_plan_turns_to_another_source(page, server, sign_up, model_server):
+    steps = steps_of("sneaker_launch")
+    steps["prices"]["arguments"]["source"] = "pricewatch"
+    model_server.script("strong", verdict("revise", steps["prices"], steps["copy"]))
+    model_server.script(
+        "cheap", says("Walk further for $99."), says("Sell at $99 [prices], to walkers [copy].")
+    )
+    sign_up(server)
+    start(page, "Market a new sneaker")
+    page.get_by_role("button", name="Approve and run").click()
+    expect(page.locator("#cause")).to_contain_text("shoplens is down")
+    expect(page.locator("#step-prices ins")).to_have_text("pricewatch")
+    page.get_by_role("button", name="Approve and continue").click()
+    expect(page.locator("#answer")).to_contain_text("Sell at $99")
+    ad, answer = model_server.asked("cheap")
+    assert (
+        "$99.00" in ad.prompt and "walking clubs" in ad.prompt and "Walk further" in answer.prompt
+    )
+
+
+def test_reminders_are_one_decision_that_knows_the_last_run(page, server, sign_up, smtp, snap):
+    sign_up(server)
+    for is_first in (True, False):
+        page.goto(server.url)
+        page.get_by_role("button", name="Remind customers").click()
+        page.get_by_role("button", name="Approve and run").click()
+        expect(page.locator(".bulk tbody tr")).to_have_count(4)
+        expect(page.get_by_text("Last written to")).to_have_count(0 if is_first else 3)
+        if is_first:
+            page.get_by_label("pay@cedar.example").uncheck()
+            page.reload()
+            snap("bulk")
+            page.get_by_role("button", name="Approve and send 3 of 4").click()
+            expect(page.locator("#answer")).to_contain_text(
+                "Reminded 3 of 4 overdue customers, who owe $2,466.90."
+            )
+            snap("bulk-done")
+    snap("bulk-again")
+    [alder] = [each for each in smtp.messages if each["To"] == "accounts@alder.example"]
+    assert "$1,550.50 overdue (INV-2041, INV-2058)" in body_of(alder) and len(smtp.messages) == 3

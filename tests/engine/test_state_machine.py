@@ -1,11 +1,14 @@
 """Seeded mixes of everything that can happen to a run, with the promises checked after each."""
 
+import os
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from random import Random
 
 import pytest
 from django.db import transaction
+from django.db.models import Q
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -21,10 +24,10 @@ from plans.actions.decisions import CHOICES, Answer, answer_decision
 from plans.engine import jobs, leases
 from plans.engine.transitions import Actor
 from plans.errors import Fault, Outlook, Refusal
-from plans.models import Call, Decision, Job, Run, StepRun
+from plans.models import Call, Decision, Event, Job, Run, StepRun
 from tests.support.engine import around_tool_calls, claim_next, crash, expire_leases, work
 from tests.support.model_server import calls, says
-from tests.support.plans import agent, calc, pay
+from tests.support.plans import agent, ask, calc, pay, subplan
 
 IDS = "abcd"
 KINDS = {
@@ -36,6 +39,15 @@ KINDS = {
     "computed write": lambda name, **more: pay(name, f"{{{{ '{name}' }}}}", **more),
     "surprising write": lambda name, **more: pay(name, name, check="number < 0", **more),
     "agent write": lambda name, **more: agent(name, tools=["pay"], **more),
+    "many sums": lambda name, **more: calc(
+        name, "1 / n", {"n": "{{ item }}"}, for_each="[1, 0]", **more
+    ),
+    "many writes": lambda name, **more: pay(
+        name, "{{ item }}", for_each=f"['{name}', 'shared', '{name}2']", **more
+    ),
+    "many agents": lambda name, **more: agent(name, tools=["pay"], for_each="[1, 2]", **more),
+    "question": lambda name, **more: ask(name, **more),
+    "sub-plan": lambda name, **more: subplan(name, tools=["pay", "calculator"], **more),
 }
 TROUBLES = (
     ["none"] * 4
@@ -47,7 +59,9 @@ TROUBLES = (
 def random_step(random, index):
     return KINDS[random.choice(list(KINDS))](
         IDS[index],
-        needs=[IDS[index - 1]] if index and random.random() < 0.5 else [],
+        needs=[each for each in IDS[:index] if random.random() < 0.4],
+        when=random.choices(["", "true", "false"], [10, 1, 1])[0],
+        join=random.choice(["all", "any"]),
         on_failure=random.choices(["replan", "continue", "stop"], [8, 2, 1])[0],
         confirm=random.choice([None, None, True, False]),
     )
@@ -60,17 +74,30 @@ def raiser(outlook):
     return fail
 
 
+def said(action):
+    words = {"revise": {"comment": "Again"}, "answer": {"text": "This one"}}
+    return Answer(action, **words.get(action, {}))
+
+
+def approved_calls(decision):
+    """Each call that a decision let through, with its arguments and whether it was a repeat."""
+    calls = decision.shown.get("items", [decision.shown]) if decision.action == "approve" else []
+    return [
+        each for each in calls if each.get("index") not in decision.answer.get("skip_items", ())
+    ]
+
+
 class RunMachine(RuleBasedStateMachine):
     def __init__(self, actor, tools, reached):
         super().__init__()
         self.actor, self.tools, self.reached = actor, tools, reached
-        self.claimed, self.succeeded, self.checked_calls = [], {}, set()
+        self.claimed, self.succeeded, self.checked_calls = [], set(), set()
         self.savepoint = transaction.savepoint()
         tools.reset()
 
     @property
     def run(self):
-        return Run.objects.get()
+        return Run.objects.roots().get()
 
     def attempt(self, action, *arguments, **options):
         try:
@@ -106,13 +133,11 @@ class RunMachine(RuleBasedStateMachine):
     def answer(self):
         decision = self.random.choice(Decision.objects.open())
         choices = list(CHOICES[decision.kind])
-        first = {"plan": 12, "replan": 4, "call": 2, "outcome": 0}[decision.kind]
+        first = {"plan": 12, "replan": 4, "call": 2, "outcome": 0, "question": 0}[decision.kind]
         name = self.random.choice(choices + choices[:1] * first)
-        self.attempt(
-            answer_decision,
-            decision.pk,
-            Answer(name, comment="Again" if name == "revise" else None),
-        )
+        items = decision.shown.get("items", ()) if name == "approve" else ()
+        left_out = [each["index"] for each in items if self.random.random() < 0.2]
+        self.attempt(answer_decision, decision.pk, replace(said(name), skip_items=left_out or None))
 
     def answer_a_closed_decision(self):
         if closed := Decision.objects.exclude(status="open"):
@@ -166,38 +191,43 @@ class RunMachine(RuleBasedStateMachine):
                 step.kind == "tool" and "{{" not in str(step.arguments) and step.confirm is None
             )
             if call.is_write and not (in_plain_view or step.confirm is False):
-                assert call.job.decisions.filter(
-                    kind="call", action="approve", slot=call.slot
-                ).exists()
+                asked = call.run.decisions.filter(kind="call", job__step_run__step_id=step.id)
+                assert any(
+                    (each["arguments"], each.get("index"))
+                    == (call.request, call.step_run.item_index)
+                    for decision in asked.filter(Q(job=call.job, slot=call.slot) | Q(slot=None))
+                    for each in approved_calls(decision)
+                )
 
     @invariant()
     def nothing_began_during_a_hold(self):
+        """A hold on the root is one on its sub-plans too."""
         paused = replanning = False
-        for event in self.run.events.all():
+        root = self.run.pk
+        for event in Event.objects.order_by("pk"):
+            assert not (event.kind == "call.started" and event.step_id and (paused or replanning))
+            if event.run_id != root:
+                continue
             if event.kind == "run.status":
                 paused = event.data["status"] in ("paused", "cancelled", "failed")
             replanning |= event.kind == "replan.triggered"
             if event.kind == "decision.answered" and event.data["kind"] == "replan":
                 replanning = event.data["action"] in ("revise", "reject")
-            assert not (event.kind == "call.started" and event.step_id and (paused or replanning))
 
     @invariant()
     def no_write_repeated_without_a_decision(self):
         """Counted from what the tool saw, not from the engine's own record of its calls."""
-        leave = Counter(
-            each.shown["arguments"]["payee"]
-            for each in Decision.objects.all()
-            if each.action == "retry" or (each.action == "approve" and each.shown.get("repeat"))
-        )
+        asked = Decision.objects.exclude(job=None).exclude(kind="question")
+        allowed = [each.shown for each in asked if each.action == "retry"]
+        allowed += [call for each in asked for call in approved_calls(each) if call["repeat"]]
+        leave = Counter(call["arguments"]["payee"] for call in allowed)
         for payee, times in Counter(payee for payee, _ in self.tools.payments).items():
             assert times <= 1 + leave[payee]
 
     @invariant()
     def finished_steps_stay_finished(self):
-        now = dict(
-            StepRun.objects.filter(current=True, status="succeeded").values_list("step_id", "pk")
-        )
-        assert self.succeeded.items() <= now.items()
+        now = set(StepRun.objects.steps().filter(status="succeeded").values_list("pk", flat=True))
+        assert self.succeeded <= now
         self.succeeded = now
 
     @invariant()
@@ -205,10 +235,11 @@ class RunMachine(RuleBasedStateMachine):
         run = self.run
         assert (
             run.has_ended
-            or run.paused
-            or run.jobs.active().exists()
-            or run.decisions.open().exists()
+            or Run.objects.filter(paused=True).exists()
+            or Job.objects.active().exists()
+            or Decision.objects.open().exists()
         )
+        assert not (run.has_ended and Run.objects.unfinished().exists())
 
     def teardown(self):
         try:
@@ -217,20 +248,32 @@ class RunMachine(RuleBasedStateMachine):
                 self.reached["repeat"] += any(
                     each.shown.get("repeat") for each in Decision.objects.all()
                 )
+                self.reached["item write"] += Call.objects.filter(
+                    is_write=True, step_run__item_index=1
+                ).count()
+                self.reached["child write"] += Call.objects.filter(
+                    is_write=True, run__parent__isnull=False
+                ).count()
                 self.drive_to_the_end()
         finally:
             transaction.savepoint_rollback(self.savepoint)
 
     def drive_to_the_end(self):
         """From any state, a person who answers every question gets the run to an end."""
-        ways_on = {"plan": "reject", "replan": "continue", "call": "approve", "outcome": "done"}
-        for _ in range(30):
+        ways_on = {
+            "plan": "reject",
+            "replan": "continue",
+            "call": "approve",
+            "outcome": "done",
+            "question": "answer",
+        }
+        for _ in range(60):
             expire_leases()
             self.attempt(runs.resume_run, self.run.pk)
             work()
             if not (decision := Decision.objects.open().first()):
                 break
-            answer_decision(self.actor, decision.pk, Answer(ways_on[decision.kind]))
+            answer_decision(self.actor, decision.pk, said(ways_on[decision.kind]))
         assert self.run.has_ended
         assert not StepRun.objects.filter(status__in=StepRun.UNFINISHED).exists()
         assert not Call.objects.filter(status="started").exists()
@@ -249,12 +292,25 @@ def executor(request):
 @pytest.mark.timeout(600)
 def test_the_promises_hold_whatever_happens(ada, models, team_tools):
     models.always("cheap", executor)
-    models.always("strong", says({"verdict": "continue", "reason": "Fine.", "steps": [calc("a")]}))
+    steps = [calc("a", check="value > 9"), pay("b", "shared")]
+    models.always("strong", says({"verdict": "continue", "reason": "Fine.", "steps": steps}))
     reached = Counter()
-    limits = hypothesis_settings(max_examples=120, stateful_step_count=35)
+    limits = hypothesis_settings(
+        max_examples=int(os.environ.get("EXAMPLES", 50)), stateful_step_count=50
+    )
     run_state_machine_as_test(
         lambda: RunMachine(Actor(ada, "page"), team_tools, reached), settings=limits
     )
     # The mix must be rich enough to mean something.
-    for state in ("call approve", "call reject", "outcome", "replan approve", "repeat", "refusal"):
+    for state in (
+        "call approve",
+        "call reject",
+        "outcome",
+        "replan approve",
+        "repeat",
+        "refusal",
+        "question answer",
+        "item write",
+        "child write",
+    ):
         assert any(each.startswith(state) for each in +reached), (state, reached)

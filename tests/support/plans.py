@@ -40,5 +40,13 @@ def agent(step_id, instruction="Write one friendly sentence.", **fields):
     return step(step_id, kind="agent", instruction=instruction, **fields)
 
 
+def ask(step_id="ask", instruction="Which one?", **fields):
+    return step(step_id, kind="ask", instruction=instruction, **fields)
+
+
+def subplan(step_id="part", instruction="Work out the details.", **fields):
+    return step(step_id, kind="subplan", instruction=instruction, **fields)
+
+
 def pay(step_id="pay", payee="Acme", **fields):
     return tool(step_id, "pay", {"payee": payee}, **fields)

@@ -10,7 +10,7 @@ from tests.support.model_server import says
 from tests.support.plans import agent, mail, sql, tool
 
 PUBLIC = {"healthz", "setup", "login", "logout"}
-ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example", "files"}
+ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example", "files", "playbooks"}
 PRIVATE = [route for route in urlpatterns if route.name not in PUBLIC]
 ACCOUNT = {
     "name": "Eve",
@@ -34,6 +34,7 @@ def address(api, ada, sales, smtp):
         "upload_id": sales,
         "call_id": Call.objects.get().pk,
         "provider_id": Provider.objects.create(name="Local", base_url="http://127.0.0.1:1").pk,
+        "playbook_id": api.post("/playbooks", run_id=run["id"], name="Private")["id"],
         "position": 0,
         "kind": "http",
         "role": "planner",
@@ -71,7 +72,7 @@ def test_every_page_turns_away_another_member(client, address):
     assert b"Do the job" not in client.get("/runs").content
     assert b"Do the job" not in client.get("/inbox").content
     assert b"Sales.csv" not in client.get("/files").content + client.get("/").content
-    assert b"Private" not in client.get("/").content
+    assert b"Private" not in client.get("/").content + client.get("/playbooks").content
 
 
 def test_every_post_needs_the_csrf_token(ada, address):

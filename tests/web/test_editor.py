@@ -105,7 +105,7 @@ def test_a_stale_edit_keeps_the_typing_and_a_second_save_finds_the_step(page, ap
         "text",
         None,
         {"id": 7, "kind": "tool", "tool": "nope", "arguments": [1]},
-        calc("a", wen="x", when="y"),
+        calc("a", wen="x", choices="y"),
         {"kind": "agent", "outputs": [1], "title": {}},
     ],
 )

@@ -12,7 +12,6 @@ from django.urls import reverse
 from plans.actions import accounts
 from plans.engine import services, workers
 from plans.tools.registry import known_tools
-from plans.tools.services import Kind
 
 _EVERYWHERE = ("0.0.0.0", "::")
 
@@ -35,7 +34,7 @@ class Command(BaseCommand):
         except ImproperlyConfigured as error:
             raise CommandError(error) from None
         call_command("migrate", verbosity=0)
-        for report in services.refresh_catalogues([Kind.MCP]):
+        for report in services.list_servers_tools():
             if not report["passed"]:
                 self.stderr.write(report["message"])
         path = reverse("setup", args=[accounts.setup_code()]) if accounts.needs_setup() else ""

@@ -6,10 +6,10 @@ from django import forms
 
 from plans.language.values import Json, JsonObject
 from plans.tools.base import Tool
-from plans.web.cards import argument_label
 from plans.web.forms import notations
 from plans.web.forms.base import Form
 from plans.web.forms.notations import Notation
+from plans.web.results import argument_label
 
 _MOST_ROWS = 16
 
@@ -54,9 +54,8 @@ class ArgumentsForm(Form):
     ) -> None:
         super().__init__(data, prefix=prefix or tool.name)
         self.tool = tool
-        self.known = {
-            name: value for name, value in arguments.items() if name in tool.spec.properties
-        }
+        is_open = tool.spec.schema.get("additionalProperties", True) is not False
+        self.known = {n: v for n, v in arguments.items() if is_open or n in tool.spec.properties}
         self.unknown = [name for name in arguments if name not in self.known]
         for name, schema in tool.spec.properties.items():
             is_code = name in tool.spec.code_arguments
@@ -81,4 +80,8 @@ class ArgumentsForm(Form):
         return [field for field in self if field not in self.main_fields()]
 
     def arguments(self) -> JsonObject:
-        return merged(self.known, self.cleaned_data)
+        # To an API, null often means "clear it", which leaving the argument out does not.
+        nulls = {name for name, value in self.known.items() if value is None}
+        return {
+            n: v for n, v in (self.known | self.cleaned_data).items() if v is not None or n in nulls
+        }

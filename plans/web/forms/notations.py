@@ -64,6 +64,16 @@ def _read_items(text: str) -> Json:
     return items[0] if len(items) == 1 and re.fullmatch(r"\{\{.*\}\}", items[0]) else items
 
 
+def _read_texts(text: str) -> Json:
+    lines = list(_lines(text))
+    return lines[0] if len(lines) == 1 and re.fullmatch(r"\{\{.*\}\}", lines[0]) else lines
+
+
+def _write_choices(value: Json) -> str:
+    is_bare = isinstance(value, str) and "{{" not in value
+    return f"{{{{ {value} }}}}" if is_bare else _write_lines(value)
+
+
 def _write_pairs(value: Json) -> str:
     if not isinstance(value, dict) or not all(re.fullmatch(r"\$?\w+", key) for key in value):
         return _write_value(value)
@@ -116,7 +126,14 @@ LINE = Notation(to_text, str.strip)
 PARAGRAPHS = Notation(to_text, str.strip, rows=4)
 VALUE = Notation(_write_value, _read_value)
 LINES = Notation(_write_lines, lambda text: list(_lines(text)), "One a line.", rows=2)
+TEXTS = Notation(_write_lines, _read_texts, "One a line.", rows=2)
 ITEMS = Notation(_write_lines, _read_items, rows=1)
+CHOICES = Notation(
+    _write_choices,
+    _read_texts,
+    "One a line, or a list such as {{ regions.rows }}. Leave it blank for free text.",
+    rows=2,
+)
 PAIRS = Notation(_write_pairs, _read_pairs, "One a line, as name = value.", rows=2)
 INPUTS = Notation(
     _write_declarations, _read_declarations, "One a line, such as since: date = 2026-07-01", rows=2
@@ -134,5 +151,6 @@ def for_schema(schema: JsonObject, *, is_code: bool) -> Notation:
     if kind == "string":
         return PARAGRAPHS if is_code or schema.get("format") == "multiline" else LINE
     if schema.get("items") == {"type": "string"}:
-        return ITEMS
+        # Only what can also be given as one string, such as an address, is split at commas.
+        return ITEMS if isinstance(kind, list) and "string" in kind else TEXTS
     return PAIRS if kind == "object" else VALUE

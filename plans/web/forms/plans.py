@@ -9,15 +9,20 @@ from django.http import QueryDict
 
 from plans.language import editing
 from plans.language.document import Document, Step, read_document, read_step
+from plans.language.validation import KIND_FIELDS, OWN_FIELDS
 from plans.language.values import BadJson, JsonObject, dumps, loads
 from plans.tools.base import Tool
 from plans.web.forms import notations
 from plans.web.forms.base import Form
 from plans.web.forms.json_parts import ArgumentsForm, NotatedField, merged
 
-AGENT = "agent"
-_COMMON = ("id", "title", "needs", "check", "expect", "on_failure", "confirm")
-_OF_AGENTS = ("instruction", "tools", "outputs", "model")
+# The kinds of step that have no tool, by their value in a list that also holds tools' names.
+_KINDS = {
+    "agent": "A model thinks or writes (agent)",
+    ":ask": "Asks you a question (ask)",
+    ":subplan": "Is planned when it is reached (subplan)",
+}
+_COMMON = ("id", "title", "needs", "when", "join", "check", "expect", "on_failure", "confirm")
 _CONFIRMS = {"always": True, "never": False}
 
 
@@ -145,10 +150,7 @@ class StepForm(PlanForm):
         return chosen is None or chosen.is_valid()
 
     def dropped(self) -> list[str]:
-        editable = (*_COMMON, *_OF_AGENTS, "kind", "tool", "arguments")
-        extra = [
-            name for name in self.original if name not in editable and not self._is_default(name)
-        ]
+        extra = [name for name in self.original if name not in Step.model_fields]
         if own := self.tool_forms.get(self.step.tool):
             return extra + own.unknown
         lost = f"{self.step.tool or 'a tool'} with {dumps(self.step.arguments)}"
@@ -157,23 +159,17 @@ class StepForm(PlanForm):
     def edited(self) -> JsonObject:
         does, values = self.cleaned_data["does"], dict(self.cleaned_data)
         values["id"] = values["id"] or editing.fresh_id(self.document, str(values["title"] or ""))
-        for name in ("needs", "tools", "model", "on_failure"):
+        for name in ("needs", "tools", "model", "on_failure", "join"):
             values[name] = self._chosen(name)
         values["confirm"] = _CONFIRMS.get(values["confirm"])
-        changes = {name: values[name] for name in ("id", "title")}
-        changes |= dict.fromkeys(
-            name for name in self.dropped() if name not in _COMMON + _OF_AGENTS
-        )
-        if does == AGENT:
-            changes |= {"kind": "agent", "tool": None, "arguments": None}
-            changes |= {name: values[name] for name in _OF_AGENTS}
-        else:
-            changes |= {
-                "kind": "tool",
-                "tool": does,
-                "arguments": self.tool_forms[does].arguments(),
-            }
-            changes |= dict.fromkeys(name for name in _OF_AGENTS if not self._is_default(name))
+        kind = does.lstrip(":") if does in _KINDS else "tool"
+        if kind == "tool":
+            values |= {"tool": does, "arguments": self.tool_forms[does].arguments()}
+        changes = {"id": values["id"], "title": values["title"], "kind": kind}
+        changes |= dict.fromkeys(name for name in self.dropped() if name not in Step.model_fields)
+        changes |= dict.fromkeys(name for name in KIND_FIELDS if not self._is_default(name))
+        changes = {k: v for k, v in changes.items() if k not in OWN_FIELDS[kind]}
+        changes |= {name: values[name] for name in OWN_FIELDS[kind]}
         changes |= {name: values[name] for name in _COMMON}
         return editing.with_step(self.document, self.position, merged(self.original, changes))
 
@@ -204,6 +200,18 @@ class StepForm(PlanForm):
                 notations.LINE,
                 {"help_text": "Must hold of the result, such as len(rows) > 0"},
             ),
+            "choices": (notations.CHOICES, {}),
+            "for_each": (
+                notations.LINE,
+                {
+                    "label": "Do it for each of",
+                    "help_text": "A list, such as overdue.rows. Refer to each as {{ item.name }}.",
+                },
+            ),
+            "when": (
+                notations.LINE,
+                {"label": "Only if", "help_text": "Such as total.rows[0].amount > 1000"},
+            ),
             "expect": (notations.LINE, {"label": "The same in words"}),
         }
         return {
@@ -218,8 +226,10 @@ class StepForm(PlanForm):
         return {
             "does": forms.ChoiceField(
                 label="What it does",
-                choices=[*kinds, (AGENT, "A model thinks or writes (agent)")],
-                initial=AGENT if self.step.kind == "agent" else self.step.tool,
+                choices=[*kinds, *_KINDS.items()],
+                initial=next(
+                    (k for k in _KINDS if k.lstrip(":") == self.step.kind), self.step.tool
+                ),
                 widget=forms.Select({"data-switches": True}),
             ),
             "tools": forms.MultipleChoiceField(
@@ -241,6 +251,12 @@ class StepForm(PlanForm):
                     ("stop", "End the run"),
                 ],
                 initial=self.step.on_failure,
+                required=False,
+            ),
+            "join": forms.ChoiceField(
+                label="If a step before it is skipped",
+                choices=[("all", "Skip this one too"), ("any", "Run, if any of them succeeded")],
+                initial=self.step.join,
                 required=False,
             ),
             "confirm": forms.ChoiceField(

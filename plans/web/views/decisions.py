@@ -20,7 +20,17 @@ from plans.web.views.runs import fresh_body
 def answer(request: PageRequest, decision_id: UUID) -> HttpResponse:
     action = request.POST.get("action", "")
     output = _typed_output(request.POST.get("output", "")) if action == "done" else None
-    given = Answer(action, comment=request.POST.get("comment"), output=output)
+    items = find_decision(request.user, decision_id).shown.get("items", ())
+    # Only what was ticked goes, so a form that arrives in part sends less and never more.
+    ticked = set(request.POST.getlist("item"))
+    left_out = [each["index"] for each in items if str(each["index"]) not in ticked]
+    given = Answer(
+        action,
+        comment=request.POST.get("comment"),
+        output=output,
+        skip_items=left_out if items and action == "approve" else None,
+        text=request.POST.get("text"),
+    )
     return fresh_body(request, answer_decision(request.actor, decision_id, given).run_id)
 
 
@@ -28,7 +38,7 @@ def answer(request: PageRequest, decision_id: UUID) -> HttpResponse:
 def edit_call(request: PageRequest, decision_id: UUID) -> HttpResponse:
     decision = find_decision(request.user, decision_id)
     tool = known_tools().get(decision.shown.get("tool"))
-    if tool is None:
+    if tool is None or "items" in decision.shown:
         raise NotFound("This decision has no call to edit.")
     posted = request.POST if request.method == "POST" else None
     form = ArgumentsForm(tool, decision.shown["arguments"], posted)

@@ -109,6 +109,7 @@ def _hints(plan: Plan, form: PlanForm) -> dict[str, object]:
         "me.email",
         "me.name",
         "today",
+        "item",
     ]
     everything = isinstance(form, JsonForm)
     return {

@@ -8,9 +8,9 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from plans.actions import files
 from plans.actions.lookup import find_upload
 from plans.errors import Invalid, TooLarge
-from plans.web.cards import Result
 from plans.web.forms.files import OverridesForm
 from plans.web.requests import PageRequest
+from plans.web.results import Result
 
 
 @require_http_methods(["GET", "POST"])

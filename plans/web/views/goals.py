@@ -25,7 +25,7 @@ def new_goal(request: PageRequest) -> HttpResponse:
 @require_GET
 def draft(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
     goal = drafts.find_goal(request.user, goal_id)
-    latest = goal.runs.first()
+    latest = goal.runs.roots().first()
     return redirect(latest) if latest else _form(request, goal)
 
 
@@ -38,7 +38,7 @@ def save(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
 @require_POST
 def start(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
     # A second click finds the run that the first one started.
-    run = drafts.find_goal(request.user, goal_id).runs.first() or runs.start_draft(
+    run = drafts.find_goal(request.user, goal_id).runs.roots().first() or runs.start_draft(
         request.actor, _save(request, goal_id), by_hand="by_hand" in request.POST
     )
     return HttpResponseClientRedirect(run.get_absolute_url())
@@ -92,7 +92,8 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
 def _save(request: PageRequest, goal_id: uuid.UUID) -> Goal:
     ticked = request.POST.getlist("tools")
     tools = None if set(ticked) == set(default_tools()) else ticked
-    return drafts.save_draft(request.user, goal_id, request.POST.get("text", ""), tools)
+    text, strategy = request.POST.get("text", ""), request.POST.get("strategy", "")
+    return drafts.save_draft(request.user, goal_id, text, tools, strategy)
 
 
 def _files(request: PageRequest, goal_id: uuid.UUID, refusals: list[str]) -> HttpResponse:

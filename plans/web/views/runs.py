@@ -1,8 +1,10 @@
+import re
 from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.urls.converters import UUIDConverter
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
@@ -13,11 +15,12 @@ from plans.web.requests import PageRequest
 from plans.web.run_view import render_run
 
 _RUNS_A_PAGE = 30
+_UUID = re.compile(UUIDConverter.regex)
 
 
 @require_GET
 def run_list(request: PageRequest) -> HttpResponse:
-    page = Paginator(Run.objects.visible_to(request.user), _RUNS_A_PAGE).get_page(
+    page = Paginator(Run.objects.visible_to(request.user).roots(), _RUNS_A_PAGE).get_page(
         request.GET.get("page")
     )
     return render(request, "run/list.html", {"page": page})
@@ -71,9 +74,20 @@ def recheck(request: PageRequest, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def try_again(request: PageRequest, run_id: UUID) -> HttpResponse:
-    return HttpResponseClientRedirect(runs.try_again(request.actor, run_id).get_absolute_url())
+    actor, step_id = request.actor, request.POST.get("from_step")
+    fork = runs.fork_run(actor, run_id, step_id) if step_id else runs.try_again(actor, run_id)
+    return HttpResponseClientRedirect(fork.get_absolute_url())
+
+
+@require_POST
+def follow_up(request: PageRequest, run_id: UUID) -> HttpResponse:
+    run = runs.follow_up(request.actor, run_id, request.POST.get("goal", ""))
+    return HttpResponseClientRedirect(run.get_absolute_url())
 
 
 def fresh_body(request: PageRequest, run_id: UUID) -> HttpResponse:
     """What every action on the run page answers with, so the page works without its socket."""
+    # A sub-plan's decision may have been answered on the page of a run above it.
+    page = request.POST.get("page", "")
+    run_id = UUID(page) if _UUID.fullmatch(page) else run_id
     return reswap(retarget(HttpResponse(render_run(request.user, run_id)[0]), "#run"), "outerHTML")

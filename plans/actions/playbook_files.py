@@ -1,0 +1,97 @@
+"""A playbook as a JSON document, to keep or to pass on."""
+
+import json
+from typing import Literal
+
+from django.conf import settings
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from plans.actions.playbooks import add_version
+from plans.errors import Invalid, TooLarge
+from plans.language.document import read_document
+from plans.language.editing import steps_of
+from plans.language.values import BadJson, Json, JsonObject, loads
+from plans.language.wording import megabytes, shorten
+from plans.models import Playbook, PlaybookVersion, User
+
+FORMAT = 1
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class _Column(_Part):
+    name: str
+    type: str = "VARCHAR"
+
+
+class _Table(_Part):
+    name: str
+    columns: list[_Column] = []
+
+
+class _File(_Part):
+    format: Literal[1]
+    name: str
+    goal: str
+    replanning: bool = True
+    tables: list[_Table] = []
+    plan: JsonObject
+
+
+def export_playbook(version: PlaybookVersion) -> JsonObject:
+    """It holds no rows and no sample values, but does hold whatever is written into the plan."""
+    return {
+        "format": FORMAT,
+        "name": version.playbook.name,
+        "goal": version.goal,
+        "replanning": version.playbook.replanning,
+        "tables": version.tables,
+        "plan": version.document,
+    }
+
+
+def import_file(user: User, content: bytes) -> Playbook:
+    if len(content) > (limit := settings.PLANROOM_MAX_BODY_BYTES):
+        raise TooLarge(f"The file is over the limit of {megabytes(limit)} for a playbook.")
+    try:
+        text = content.decode(json.detect_encoding(content))
+        return import_playbook(user, loads(text, settings.PLANROOM_MAX_DEPTH))
+    except UnicodeDecodeError:
+        raise Invalid("This is not a playbook: it is not UTF-8 text.") from None
+    except BadJson as error:
+        raise Invalid(f"This is not a playbook: it is not JSON ({error}).") from None
+
+
+def import_playbook(user: User, given: Json) -> Playbook:
+    """Whoever waived asking first in it, this person has not."""
+    found = _read(given)
+    steps = [
+        {name: value for name, value in raw.items() if (name, value) != ("confirm", False)}
+        for raw in found.plan["steps"]
+    ]
+    tables = [table.model_dump() for table in found.tables]
+    version = PlaybookVersion(
+        goal=found.goal, document={**found.plan, "steps": steps}, tables=tables
+    )
+    return add_version(user, found.name, version, found.replanning)
+
+
+def _read(given: Json) -> _File:
+    if not isinstance(given, dict):
+        raise Invalid("This is not a playbook: it must be a JSON object.")
+    if given.get("format", FORMAT) != FORMAT:
+        raise Invalid(f"This Planroom reads playbooks of format {FORMAT} only.")
+    try:
+        found = _File.model_validate(given)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        where = shorten(".".join(map(str, error["loc"])))
+        raise Invalid(f"This is not a playbook. `{where}`: {error['msg']}.") from None
+    limit = settings.PLANROOM_MAX_STEPS
+    if not 0 < len(steps_of(found.plan)) <= limit:
+        raise Invalid(f"The playbook's plan must have from 1 to {limit} steps.")
+    for problem in read_document(found.plan)[1]:
+        raise Invalid(f"The playbook's plan cannot be read. {problem}")
+    return found

@@ -1,0 +1,77 @@
+"""One attempt at a step or an item: what it can read, and the only way to its tools."""
+
+from dataclasses import replace
+
+from plans.engine import progress
+from plans.engine.context import RunContext
+from plans.engine.leases import Lease
+from plans.errors import Fault
+from plans.language.evaluator import evaluate
+from plans.language.expressions import ExpressionError
+from plans.language.templates import parse_condition
+from plans.language.values import Json, JsonObject, to_text, type_of
+from plans.language.wording import shorten
+from plans.tools.base import Tool, Workspace
+
+
+class Attempt:
+    def __init__(self, lease: Lease) -> None:
+        assert lease.job.step_run
+        self.lease, self.job, self.row = lease, lease.job, lease.job.step_run
+        self.context, self.step = RunContext(self.job.run), self.row.step
+        self.results = progress.results(self.job.run, self.row.plan.graph[self.step.id])
+        self.names = self.context.names(self.row.plan, self.results)
+        if self.row.is_item:
+            self.names["item"] = self.row.item
+
+    def workspace_for(self, tool: Tool) -> Workspace:
+        """Made for each call, since an agent may attach a file that it has just made."""
+        workspace = self.context.workspace_for(self.row, tool)
+        return replace(workspace, results=self.results, stop=self.lease.stop)
+
+    def holds(self, field: str, names: JsonObject) -> bool:
+        verdict = evaluate(parse_condition(getattr(self.step, field)), names)
+        # Text would hold whatever it said, even "false".
+        if isinstance(verdict, str):
+            gave = shorten(to_text(verdict))
+            raise ExpressionError(f"Its {field} must be true or false, but gave {gave}.")
+        return bool(verdict)
+
+    def list_from(self, field: str) -> list[Json]:
+        value = evaluate(parse_condition(getattr(self.step, field)), self.names)
+        if not isinstance(value, list):
+            raise ExpressionError(f"Its {field} must be a list, but gave {type_of(value)}.")
+        return value
+
+    def surprise_in(self, output: JsonObject) -> Fault | None:
+        step = self.step
+        try:
+            if step.check and not self.holds("check", {**self.names, step.id: output, **output}):
+                expected = step.expect or f"`{step.check}`"
+                return Fault("check_failed", f"This did not hold: {expected}")
+        except ExpressionError as error:
+            return Fault("expression_error", str(error))
+        return None
+
+    def listed_tool(self, name: str) -> Tool:
+        """A step can call nothing that its approved revision omits."""
+        if name not in self.step.tool_names:
+            allowed = ", ".join(self.step.tool_names) or "none"
+            message = f"This step is not allowed to call {shorten(name)}. Its tools: {allowed}."
+            raise Fault("tool_not_allowed", message)
+        if name not in self.context.tools:
+            raise Fault("tool_unavailable", f"The tool {name} is no longer set up.")
+        self._require_pinned(self.context.tools[name], {})
+        return self.context.tools[name]
+
+    def require_valid(self, tool: Tool, arguments: JsonObject, workspace: Workspace) -> None:
+        if objections := tool.object_to(arguments, workspace):
+            raise Fault("bad_arguments", " ".join(message for _, message in objections))
+        self._require_pinned(tool, arguments)
+
+    def _require_pinned(self, tool: Tool, arguments: JsonObject) -> None:
+        for name, pin in tool.pins(arguments).items():
+            if pin != self.job.run.pins.get(name):
+                own = f"The arguments, class or server of {name} have"
+                what = own if name == tool.name else f"Where {name} leads has"
+                raise Fault("tool_changed", f"{what} changed since the plan was approved.")

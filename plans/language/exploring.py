@@ -1,0 +1,16 @@
+"""The plan of the `react` strategy: one agent step that holds all the run's tools."""
+
+from plans.language.values import JsonObject
+
+
+def exploring_plan(goal: str, tools: list[str]) -> JsonObject:
+    step = {
+        "id": "explore",
+        "title": "Explore",
+        "kind": "agent",
+        # A goal is text, whatever braces it has.
+        "instruction": goal.replace("{{", '{{ "{{" }}'),
+        "tools": tools,
+    }
+    summary = "One agent chooses each next call from what it has seen. Any write asks you first."
+    return {"summary": summary, "steps": [step], "answer": "{{ explore.text }}"}

@@ -1,0 +1,157 @@
+"""Turning the values written into a plan into `inputs`, so that it can be run on others."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from plans.language.document import read_step
+from plans.language.editing import steps_of
+from plans.language.templates import is_literal
+from plans.language.toolspec import ToolSpec
+from plans.language.values import Json, JsonObject, is_date, is_number, loads, to_text, type_of
+
+_SQL = re.compile(
+    r"""--[^\n]* | /\*.*?\*/
+    | (?P<lead>(?:(?P<column>\w+|"[^"]+")\)?\s*(?P<test>[<>!]=|<>|[<>=]|\bI?LIKE\b|\bBETWEEN\b)
+                 | \b(?P<limit>LIMIT)\b)\s*)?
+      (?: (?:\bDATE\s*)?'(?P<date>\d{4}-\d\d-\d\d)'(?:::DATE\b)?
+        | '(?P<text>(?:[^']|'')*)' | (?<![\w$.])(?P<number>-?\d+(?:\.\d+)?)(?![\w.]) )
+    | "[^"]*" """,
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
+_DATE_NAMES = {">": "since", ">=": "since", "between": "since", "<": "until", "<=": "until"}
+_LONGEST_VALUE = 120
+
+
+@dataclass(frozen=True)
+class Candidate:
+    value: Json
+    # What it might be called. Two equal numbers with different names are two candidates.
+    name: str
+    steps: list[str] = field(default_factory=list)
+
+    @property
+    def type(self) -> str:
+        return "date" if is_date(self.value) else type_of(self.value)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return to_text(self.value), self.name if is_number(self.value) else self.type
+
+
+# Gives the input that is to stand for a value, or "" to leave it.
+Chooser = Callable[[Candidate], str]
+
+
+def candidates(document: JsonObject, tools: Mapping[str, ToolSpec]) -> list[Candidate]:
+    found: dict[tuple[str, str], Candidate] = {}
+
+    def note(each: Candidate) -> str:
+        known = found.setdefault(each.key, each).steps
+        known += [title for title in each.steps if title not in known]
+        return ""
+
+    for raw in steps_of(document):
+        _rewritten(raw, tools, note)
+    return list(found.values())
+
+
+def with_inputs(
+    document: JsonObject, tools: Mapping[str, ToolSpec], chosen: Mapping[str, Candidate]
+) -> JsonObject:
+    """`chosen` is by the name of each new input. The old value is its default."""
+    names = {each.key: name for name, each in chosen.items()}
+    steps = [_rewritten(raw, tools, lambda c: names.get(c.key, "")) for raw in steps_of(document)]
+    declared = {name: {"type": each.type, "default": each.value} for name, each in chosen.items()}
+    inputs = (document.get("inputs") or {}) | declared
+    changed = {**document, **({"inputs": inputs} if inputs else {}), "steps": steps}
+    return _reworded(changed, tools, chosen)
+
+
+def described(text: str, chosen: Mapping[str, Candidate], form: str = "[{}]") -> str:
+    """Words that named the old value would be untrue of the next run."""
+    names = {c.value: name for name, c in chosen.items() if c.type in ("text", "date")}
+    words = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    return re.sub(
+        rf"\{{\{{.*?\}}\}}|(?<![\w-])({words})(?![\w-])",
+        lambda match: form.format(names[match[1]]) if match[1] else match[0],
+        text,
+        flags=re.DOTALL,
+    )
+
+
+def _rewritten(raw: Json, tools: Mapping[str, ToolSpec], choose: Chooser) -> Json:
+    step = read_step(raw)[0]
+    if not (tool := tools.get(step.tool)):
+        return raw
+
+    def name_for(each: Candidate) -> str:
+        return choose(replace(each, steps=[step.label]))
+
+    arguments = dict(step.arguments)
+    for name, value in tool.templated(arguments).items():
+        if tool.properties.get(name, {}).get("format") != "multiline":
+            arguments[name] = _value(value, name, name_for)
+    params = arguments.get("params", {})
+    if step.tool == "sql_query" and isinstance(params, dict):
+        arguments["query"], added = _query(to_text(arguments.get("query", "")), params, name_for)
+        arguments |= {"params": params | added} if added else {}
+    return {**raw, "arguments": arguments}
+
+
+def _value(value: Json, name: str, choose: Chooser) -> Json:
+    if isinstance(value, dict):
+        return {key: _value(item, key, choose) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_value(item, name, choose) for item in value]
+    is_plain = is_number(value) or (isinstance(value, str) and 0 < len(value) <= _LONGEST_VALUE)
+    chosen = is_plain and is_literal(value) and choose(Candidate(value, _slug(name)))
+    return f"{{{{ inputs.{chosen} }}}}" if chosen else value
+
+
+def _query(query: str, params: JsonObject, choose: Chooser) -> tuple[str, JsonObject]:
+    """Dates, and whatever a column is compared with. Other literals are part of the method."""
+    added: JsonObject = {}
+
+    def parameter(match: re.Match[str]) -> str:
+        name = _slug(match["column"] or match["limit"] or "until")
+        if match["date"] and is_date(match["date"]):
+            found = Candidate(match["date"], _DATE_NAMES.get((match["test"] or "").lower(), name))
+        elif match["lead"] and match["text"]:
+            found = Candidate(match["text"].replace("''", "'"), name)
+        elif match["lead"] and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", match["number"] or ""):
+            found = Candidate(loads(match["number"]), name)
+        else:
+            return match[0]
+        if not (chosen := choose(found)):
+            return match[0]
+        key = f"{chosen}_input" if chosen in params else chosen
+        added[key] = f"{{{{ inputs.{chosen} }}}}"
+        return f"{match['lead'] or ''}${key}{'::DATE' * bool(match['date'])}"
+
+    return _SQL.sub(parameter, query), added
+
+
+def _reworded(
+    document: JsonObject, tools: Mapping[str, ToolSpec], chosen: Mapping[str, Candidate]
+) -> JsonObject:
+    def part(fields: Json, templated: list[str], plain: list[str]) -> Json:
+        if not isinstance(fields, dict):
+            return fields
+        forms = dict.fromkeys(templated, "{{{{ inputs.{} }}}}") | dict.fromkeys(plain, "[{}]")
+        return {k: text(v, forms[k]) if k in forms else v for k, v in fields.items()}
+
+    def text(value: Json, form: str) -> Json:
+        if isinstance(value, list):
+            return [text(item, form) for item in value]
+        return described(value, chosen, form) if isinstance(value, str) else value
+
+    steps = [part(raw, ["instruction"], ["title", "expect"]) for raw in steps_of(document)]
+    for raw in steps:
+        if tool := tools.get((step := read_step(raw)[0]).tool):
+            raw["arguments"] = part(step.arguments, list(tool.templated(step.arguments)), [])
+    return {**part(document, ["answer"], ["summary", "assumptions"]), "steps": steps}
+
+
+def _slug(name: str) -> str:
+    return "_".join(re.findall(r"[a-z][a-z0-9]*", name.lower()))[:40] or "value"

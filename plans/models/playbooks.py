@@ -1,0 +1,62 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+
+from plans.models.accounts import User
+from plans.models.fields import ExactJSONField
+
+
+class PlaybookQuerySet(models.QuerySet["Playbook"]):
+    def visible_to(self, user: User) -> "PlaybookQuerySet":
+        return self.filter(owner=user, deleted_at=None)
+
+
+class Playbook(models.Model):
+    """A plan saved under a name, to be run again with no planner."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="playbooks")
+    name = models.CharField(max_length=120)
+    replanning = models.BooleanField(default=True)
+    # Its runs still say which playbook they came from.
+    deleted_at = models.DateTimeField(null=True)
+
+    objects = PlaybookQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                "owner", "name", condition=models.Q(deleted_at=None), name="playbook_named_once"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("playbook", args=[self.id])
+
+    def latest(self) -> "PlaybookVersion":
+        return self.versions.latest("number")
+
+
+class PlaybookVersion(models.Model):
+    """Never changed. Saving under the same name makes the next one."""
+
+    playbook = models.ForeignKey(Playbook, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    goal = models.TextField()
+    document = ExactJSONField()
+    # The tables that the plan reads: each `name`, with the `name` and `type` of its `columns`.
+    tables = ExactJSONField(default=list)
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [models.UniqueConstraint("playbook", "number", name="version_numbered_once")]
+
+    def __str__(self) -> str:
+        return f"{self.playbook}, version {self.number}"

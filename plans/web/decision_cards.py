@@ -1,0 +1,90 @@
+"""Decisions about calls and questions, arranged for the templates."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from plans.engine import progress
+from plans.language.values import JsonObject, dumps
+from plans.models import Decision
+from plans.tools.base import Tool
+from plans.web.results import Argument, arguments_of
+
+
+@dataclass(frozen=True)
+class CallCard:
+    decision: Decision
+    tool: Tool | None
+
+    @property
+    def template(self) -> str:
+        kind = "bulk" if "items" in self.decision.shown else self.decision.kind
+        return f"run/{kind}_decision.html"
+
+    def arguments(self) -> list[Argument]:
+        return arguments_of(self.tool, self.decision.shown["arguments"])
+
+    @property
+    def verb(self) -> str:
+        return "send" if self.decision.shown["tool"] == "send_email" else "run"
+
+    def files_made(self) -> list[tuple[str, str]]:
+        """The attachments that the run made, so that they can be read before they are approved."""
+        job = self.decision.job
+        if not (self.tool and job and job.step_run):
+            return []
+        named = {
+            name
+            for call in self.decision.shown.get("items", [self.decision.shown])
+            for name in self.tool.spec.files_named(call["arguments"])
+        }
+        made = progress.files_in_reach(job.step_run) if named else {}
+        return [(name, digest) for name, digest in made.items() if name in named]
+
+    def started_at(self) -> datetime:
+        return datetime.fromisoformat(self.decision.shown["started_at"])
+
+    def earlier(self) -> list[JsonObject]:
+        shown = self.decision.shown
+        return [
+            {
+                **each,
+                "started_at": datetime.fromisoformat(each["started_at"]),
+                "arguments": arguments_of(self.tool, each["arguments"]),
+            }
+            for each in shown.get("earlier", ())
+        ]
+
+    @cached_property
+    def columns(self) -> list[Argument]:
+        """The arguments in which a bulk decision's items differ. The others are shown once."""
+        calls = [each["arguments"] for each in self.decision.shown["items"]]
+        differing = (n for n in calls[0] if len({dumps(call[n]) for call in calls}) > 1)
+        return arguments_of(self.tool, {name: name for name in list(differing) or calls[0]})
+
+    def common(self) -> list[Argument]:
+        shared = self.decision.shown["items"][0]["arguments"]
+        varying = {column.value for column in self.columns}
+        return arguments_of(self.tool, {n: v for n, v in shared.items() if n not in varying})
+
+    def rows(self) -> list[JsonObject]:
+        seen: Counter[str] = Counter()
+        rows = []
+        for item in self.decision.shown["items"]:
+            seen[key := dumps(item["arguments"])] += 1
+            times = (each["started_at"] for each in item["earlier"])
+            rows.append(
+                {
+                    "index": item["index"],
+                    "cells": [item["arguments"][column.value] for column in self.columns],
+                    "repeats": _moment(max(times, default=None)),
+                    "last_written": _moment(item.get("last_written_at")),
+                    "is_duplicate": seen[key] > 1,
+                }
+            )
+        return rows
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

@@ -1,0 +1,55 @@
+from tests.support.engine import approve
+from tests.support.model_server import calls, says
+
+
+def explore(api, goal="Why is {{ this }} odd?", **body):
+    return api.start(goal=goal, strategy="react", **body)
+
+
+def add(n):
+    return calls("calculator", expression=f"{n} + 100")
+
+
+def test_one_agent_holds_the_runs_tools_and_no_planner_is_called(api, models, sales):
+    models.script(
+        "cheap", calls("sql_query", query="SELECT count(*) AS n FROM sales"), says("Six rows.")
+    )
+    run = explore(api, files=[sales], tools=["sql_query", "calculator"])
+    assert (run["status"], run["plan"]["document"]["steps"][0]["tools"], models.requests) == (
+        "review",
+        ["sql_query", "calculator"],
+        [],
+    )
+    assert approve(api, run)["answer"] == "Six rows."
+    assert all(
+        each in models.requests[0].prompt
+        for each in ("Why is {{ this }} odd?", "Today is", "revenue")
+    )
+    assert models.asked("strong") == []
+
+
+def test_its_writes_pass_the_same_gate(api, models, team_tools):
+    models.script("cheap", calls("pay", payee="Acme"))
+    run = approve(api, explore(api))
+    assert (run["decisions"][0]["kind"], team_tools.payments) == ("call", [])
+
+
+def test_at_the_turn_limit_it_says_what_it_found(api, models, settings):
+    settings.PLANROOM_MAX_AGENT_TURNS = 3
+    models.script("cheap", add(1), add(2), says("So far, 102."))
+    answer = approve(api, explore(api))["answer"]
+    assert answer.startswith("So far, 102.") and "limit of 3 turns" in answer
+    assert (len(models.requests), models.requests[-1].tool_names) == (3, [])
+
+
+def test_a_repeated_call_stops_it_even_if_the_model_will_not_conclude(api, models):
+    models.script("cheap", add(1), add(2), add(1), add(1))
+    run = approve(api, explore(api))
+    assert all(
+        each in run["answer"] for each in ("101", "102", "repeat the same call of calculator")
+    )
+    assert sum(event["data"].get("name") == "calculator" for event in api.events(run)) == 2
+
+
+def test_it_needs_a_model(api):
+    assert "No planner model" in api.post("/runs", goal="Look", strategy="react")["detail"]

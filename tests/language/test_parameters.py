@@ -1,0 +1,63 @@
+import duckdb
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plans.language.parameters import candidates, with_inputs
+from plans.tools.registry import known_tools
+from tests.support.plans import mail, sql
+
+TOOLS = {name: tool.spec for name, tool in known_tools().items()}
+QUERY = (
+    "SELECT region, round(sum(x), 2), strftime(day, '%Y') FROM t -- was = 'South'\n"
+    "WHERE region = 'North' AND day >= DATE '2026-07-01' AND day < '2026-10-01' AND x > 10.5 GROUP BY 1 LIMIT 3"
+)
+PLAN = {
+    "summary": "Sales in North since 2026-07-01.",
+    "steps": [
+        sql("q", QUERY, title="Total North"),
+        mail(subject="News", body="North, not Northern: {{ q.rows }}"),
+    ],
+    "answer": "North had {{ len(q.rows) }}.",
+}
+
+
+def test_it_offers_what_is_compared_and_what_is_addressed():
+    found = [(each.name, each.type, str(each.value)) for each in candidates(PLAN, TOOLS)]
+    assert found == [
+        ("region", "text", "North"),
+        ("since", "date", "2026-07-01"),
+        ("until", "date", "2026-10-01"),
+        ("x", "number", "10.5"),
+        ("limit", "number", "3"),
+        ("to", "text", "ops@example.com"),
+        ("subject", "text", "News"),
+    ]
+
+
+def test_a_value_is_replaced_wherever_it_is_used_or_named():
+    plan = with_inputs(PLAN, TOOLS, {each.name: each for each in candidates(PLAN, TOOLS)[:2]})
+    query, letter = (step["arguments"] for step in plan["steps"])
+    assert "region = $region AND day >= $since::DATE AND day < '2026-10-01'" in query["query"]
+    assert query["params"] == {"region": "{{ inputs.region }}", "since": "{{ inputs.since }}"}
+    assert letter["body"] == "{{ inputs.region }}, not Northern: {{ q.rows }}"
+    assert (plan["summary"], plan["steps"][0]["title"]) == (
+        "Sales in [region] since [since].",
+        "Total [region]",
+    )
+    assert plan["inputs"]["since"] == {"type": "date", "default": "2026-07-01"}
+
+
+@given(st.lists(st.text("a' =-$\"1\n", min_size=1), min_size=2, max_size=2), st.integers(-5, 5))
+def test_with_its_defaults_a_query_gives_what_it_gave(texts, number):
+    one, other = ("'" + each.replace("'", "''") + "'" for each in texts)
+    query = (
+        f"SELECT a = {one}, {other}, n > {number} FROM (VALUES ({one}, 0), ({other}, 1)) t(a, n)"
+    )
+    plan = {"steps": [sql("q", query)]}
+    chosen = {f"v{n}": each for n, each in enumerate(candidates(plan, TOOLS))}
+    changed = with_inputs(plan, TOOLS, chosen)["steps"][0]["arguments"]["query"]
+    values = {name: each.value for name, each in chosen.items()}
+    assert (
+        len(chosen) == 2
+        and duckdb.execute(changed, values).fetchall() == duckdb.execute(query).fetchall()
+    )
