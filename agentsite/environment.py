@@ -2,9 +2,11 @@
 
 import math
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,6 +58,16 @@ def whole(name: str, default: int) -> int:
     if text(name) and not (text(name).isdecimal() and int(text(name)) > 0):
         raise BadSetting(f"{name} must be a whole number above zero, not {text(name)!r}.")
     return int(text(name) or default)
+
+
+def prices(name: str) -> dict[str, tuple[Decimal, Decimal]]:
+    found = {}
+    for entry in text(name).replace(",", " ").split():
+        match = re.fullmatch(r"(.+)=(\d{1,6}(?:\.\d+)?)/(\d{1,6}(?:\.\d+)?)", entry)
+        if not match:
+            raise BadSetting(f"{name} must list entries such as my-model=0.50/2, not {entry!r}.")
+        found[match[1]] = Decimal(match[2]), Decimal(match[3])
+    return found
 
 
 def url(name: str, *schemes: str) -> str:

@@ -1,6 +1,7 @@
 """Every variable read here is described in docs/settings.md; a test keeps the two in step."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +20,8 @@ env.load_file(BASE_DIR / ".env")
 PLANROOM_DATA_DIR = env.data_folder("PLANROOM_DATA_DIR", BASE_DIR / "data")
 PLANROOM_URL = env.url("PLANROOM_URL", "https", "http")
 SECRET_KEY = env.text("PLANROOM_SECRET_KEY") or env.kept_secret(PLANROOM_DATA_DIR / "secret_key")
+# Where links in mail lead. Without PLANROOM_URL, `serve` fills in its own address.
+SITE_ADDRESS = PLANROOM_URL or "http://127.0.0.1:8000"
 DEBUG = env.flag("PLANROOM_DEBUG")
 REDIS_URL = env.text("REDIS_URL")
 
@@ -52,6 +55,14 @@ PLANROOM_TOOLS = env.text("PLANROOM_TOOLS").replace(",", " ").split()
 PLANROOM_MCP_CONFIG = env.text("PLANROOM_MCP_CONFIG")
 PLANROOM_FETCH_ALLOWED_HOSTS = env.text("PLANROOM_FETCH_ALLOWED_HOSTS").replace(",", " ").split()
 
+# Money and rules. Those left unset are up to the settings page.
+
+PLANROOM_PRICES = env.prices("PLANROOM_PRICES")
+PLANROOM_BUDGET_USD = env.between("PLANROOM_BUDGET_USD", 0, 10**6)
+PLANROOM_BUDGET_TOKENS = env.whole("PLANROOM_BUDGET_TOKENS", 0) or None
+PLANROOM_RETENTION_DAYS = env.whole("PLANROOM_RETENTION_DAYS", 0) or None
+PLANROOM_SECOND_PERSON = env.flag("PLANROOM_SECOND_PERSON") or None
+
 # Time
 
 PLANROOM_LEASE_SECONDS = env.seconds("PLANROOM_LEASE_SECONDS", 15)
@@ -65,6 +76,7 @@ PLANROOM_FILE_SECONDS = env.seconds("PLANROOM_FILE_SECONDS", 300)
 PLANROOM_TOOL_SECONDS = env.seconds("PLANROOM_TOOL_SECONDS", 60)
 PLANROOM_HTTP_SECONDS = env.seconds("PLANROOM_HTTP_SECONDS", 30)
 PLANROOM_MCP_START_SECONDS = env.seconds("PLANROOM_MCP_START_SECONDS", 60)
+PLANROOM_NOTIFY_SECONDS = env.seconds("PLANROOM_NOTIFY_SECONDS", 60)
 PLANROOM_EMAIL_SECONDS = env.seconds("PLANROOM_EMAIL_SECONDS", 60)
 
 # Limits
@@ -104,6 +116,12 @@ _public = urlsplit(PLANROOM_URL)
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"] if PLANROOM_URL else []
 ALLOWED_HOSTS += [_public.hostname] if _public.hostname else []
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+if env.flag("PLANROOM_HTTPS_ONLY"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so Django's usual names would clash with any other local Django site.
 SESSION_COOKIE_NAME = "planroom_session"
 CSRF_COOKIE_NAME = "planroom_csrf"
@@ -122,6 +140,17 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}"}
     for name in ("MinimumLengthValidator", "CommonPasswordValidator", "NumericPasswordValidator")
 ]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+# By address alone, one person's mistakes would lock out everybody behind the same proxy.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "plans.web.errors.locked_out"
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "new-goal"
 
@@ -136,6 +165,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
     "django_htmx",
     "ninja",
 ]
@@ -151,6 +181,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "plans.web.middleware.PageMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "agentsite.urls"
 ASGI_APPLICATION = "agentsite.asgi.application"

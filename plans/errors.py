@@ -68,6 +68,8 @@ class Fault(Exception):
         self.message = message
         self.outlook = outlook
         self.retry_after = retry_after
+        # For a model call: it was refused before any token was read.
+        self.cost_nothing = False
 
     def as_json(self) -> dict[str, str]:
         return {"code": self.code, "message": self.message}

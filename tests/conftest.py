@@ -1,6 +1,7 @@
 from contextlib import closing
 
 import pytest
+from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
@@ -40,6 +41,20 @@ def api(ada):
 @pytest.fixture
 def outsider(db):
     return LocalApi(create_token("bob", admin=True))
+
+
+@pytest.fixture
+def person(db):
+    """Makes a user, and gives their API with their `user` and their `browser` on it."""
+
+    def make(username, **fields):
+        user = User.objects.create_user(username, f"{username}@example.com", **fields)
+        made = LocalApi(create_token(username))
+        made.user, made.browser = user, Client()
+        made.browser.force_login(user)
+        return made
+
+    return make
 
 
 @pytest.fixture

@@ -5,8 +5,12 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from plans.actions.lookup import one_of
+from plans.engine import push
 from plans.errors import Forbidden, Invalid, NotFound
 from plans.models import ApiToken, User
+
+AUDITORS_ONLY_READ = "An auditor can read every run, and change nothing."
 
 
 def needs_setup() -> bool:
@@ -40,24 +44,49 @@ def create_token(username: str, *, admin: bool = False) -> str:
         User._meta.get_field("username").clean(username, None)
     except ValidationError as error:
         raise Invalid(" ".join(error.messages)) from None
-    token = f"planroom_{secrets.token_urlsafe(32)}"
     with transaction.atomic():
         user = User.objects.filter(username=username).first() or User.objects.create_user(username)
         user.is_superuser |= admin
+        user.is_auditor &= not admin
         user.save()
-        ApiToken.objects.create(user=user, digest=ApiToken.digest_of(token))
+        return add_token(user, "Made by command")
+
+
+def add_token(user: User, name: str) -> str:
+    token, name = f"planroom_{secrets.token_urlsafe(32)}", name.replace("\0", "").strip()[:80]
+    ApiToken.objects.create(user=user, name=name, digest=ApiToken.digest_of(token))
     return token
+
+
+def revoke_token(user: User, token_id: int) -> None:
+    one_of(user.tokens.all(), token_id, "token").delete()
 
 
 def user_with_token(token: str) -> User | None:
     return User.objects.filter(tokens__digest=ApiToken.digest_of(token), is_active=True).first()
 
 
-def update_profile(user: User, name: str, email: str, time_zone: str) -> None:
-    user.name, user.email, user.time_zone = name, email, time_zone
-    user.save(update_fields=["name", "email", "time_zone"])
+def update_profile(
+    user: User, name: str, email: str, time_zone: str, wants_mail: bool = False
+) -> None:
+    user.name, user.email, user.time_zone, user.wants_mail = name, email, time_zone, wants_mail
+    user.save(update_fields=["name", "email", "time_zone", "wants_mail"])
+
+
+def change_password(user: User, present: str, password: str) -> None:
+    """Other sessions end, because they hold a hash of the old one."""
+    if not user.check_password(present):
+        raise Invalid("That is not your present password.")
+    user.set_password(password)
+    user.save(update_fields=["password"])
+    push.inbox_changed(user.pk)
 
 
 def require_admin(user: User) -> None:
     if not user.is_admin:
         raise Forbidden("Only an admin can see or change these settings.")
+
+
+def require_not_auditor(user: User) -> None:
+    if user.is_auditor:
+        raise Forbidden(AUDITORS_ONLY_READ)

@@ -2,14 +2,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from uuid import UUID
 
+from plans.actions.budgets import Budget
 from plans.actions.lookup import find_decision
 from plans.actions.text import checked_text
-from plans.engine import questions, review, steering, verdicts, writes
+from plans.engine import questions, review, second_person, steering, verdicts, writes
 from plans.engine.decisions import require_open
 from plans.engine.endpoints import has_model
 from plans.engine.transitions import Actor
-from plans.errors import Invalid
-from plans.language.values import JsonObject
+from plans.errors import Forbidden, Invalid
+from plans.language.values import Json, JsonObject
 from plans.language.wording import shorten
 from plans.models import Decision
 
@@ -22,6 +23,8 @@ class Answer:
     output: JsonObject | None = None
     skip_items: list[int] | None = None
     text: str | None = None
+    budget_usd: Json = None
+    budget_tokens: Json = None
 
     def note(self) -> str:
         return checked_text(self.comment or "", "comment", required=False)
@@ -38,7 +41,17 @@ def answer_decision(actor: Actor, decision_id: UUID | str, answer: Answer) -> De
     for field in fields(answer):
         if field.name not in ("action", *takes) and getattr(answer, field.name) not in (None, ""):
             raise Invalid(f"`{field.name}` does not go with {answer.action} on this decision.")
-    carry_out(decision, actor, answer)
+    edit = answer.arguments
+    is_edit = edit is not None and edit != decision.shown.get("arguments", edit)
+    if edit is not None and is_edit and second_person.applies_to_edit(decision, edit):
+        writes.propose(decision, actor, edit)
+    elif second_person.bars(actor.user, decision, answer.action):
+        raise Forbidden(
+            "This writes, so it must be approved by somebody who did not write or edit it."
+            f" {decision.run.owner} can share the run for review."
+        )
+    else:
+        carry_out(decision, actor, answer)
     return decision
 
 
@@ -56,6 +69,11 @@ def _own_verdict(decision: Decision, actor: Actor, answer: Answer) -> None:
 
 def _approve_call(decision: Decision, actor: Actor, answer: Answer) -> None:
     writes.approve(decision, actor, answer.arguments, answer.skip_items)
+
+
+def _raise_budget(decision: Decision, actor: Actor, answer: Answer) -> None:
+    budget = Budget.of(answer.budget_usd, answer.budget_tokens)
+    steering.raise_budget(decision, actor, budget.nano, budget.tokens)
 
 
 def _reply(decision: Decision, actor: Actor, answer: Answer) -> None:
@@ -94,6 +112,10 @@ CHOICES: dict[str, dict[str, Choice]] = {
         "reject": (lambda d, by, said: writes.reject(d, by, said.note()), ("comment",)),
     },
     Decision.Kind.QUESTION: {"answer": (_reply, ("text",))},
+    Decision.Kind.BUDGET: {
+        "approve": (_raise_budget, ("budget_usd", "budget_tokens")),
+        "reject": (lambda d, by, said: steering.refuse_budget(d, by, said.note()), ("comment",)),
+    },
     Decision.Kind.OUTCOME: {
         "done": (_resolve, ("output",)),
         "retry": (_resolve, ()),

@@ -5,10 +5,11 @@ from uuid import UUID
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q, QuerySet
 
+from plans.actions.budgets import DEFAULT, Budget
 from plans.actions.files import upload_file
 from plans.actions.lookup import find_upload
 from plans.errors import Conflict, NotFound
-from plans.models import Goal, Run, User
+from plans.models import Access, Goal, Run, User
 
 
 def drafts_of(user: User) -> QuerySet[Goal]:
@@ -25,12 +26,18 @@ def find_goal(user: User, goal_id: UUID) -> Goal:
 
 
 def save_draft(
-    user: User, goal_id: UUID, text: str, tools: list[str] | None, strategy: str = ""
+    user: User,
+    goal_id: UUID,
+    text: str,
+    tools: list[str] | None,
+    strategy: str = "",
+    budget: Budget = DEFAULT,
 ) -> Goal:
     """A draft is kept even when it is too long to run: it is the person's to shorten."""
     goal = _draft(user, goal_id)
     goal.text, goal.tools = text.replace("\r\n", "\n").replace("\0", ""), tools
     goal.strategy = strategy if strategy in Run.Strategy.values else goal.strategy
+    goal.budget_nano, goal.budget_tokens = budget.nano, budget.tokens
     goal.save()
     return goal
 
@@ -40,7 +47,7 @@ def add_file(user: User, goal_id: UUID, file: "UploadedFile[bytes]") -> None:
 
 
 def reuse_file(user: User, goal_id: UUID, upload_id: UUID | str) -> None:
-    _draft(user, goal_id).files.add(find_upload(user, upload_id))
+    _draft(user, goal_id).files.add(find_upload(user, upload_id, Access.REVIEW))
 
 
 def remove_file(user: User, goal_id: UUID, upload_id: UUID) -> None:

@@ -12,14 +12,14 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from plans.actions.lookup import find_run, find_upload, one_of
+from plans.actions.lookup import find_run, find_upload
 from plans.engine import progress
 from plans.engine.context import attached_tables
 from plans.engine.transitions import Actor, transition
 from plans.errors import Conflict, Fault, Forbidden, Invalid, NotFound, TooLarge
 from plans.language.values import JsonObject
 from plans.language.wording import megabytes
-from plans.models import Run, Upload, User
+from plans.models import Access, AdminEntry, Run, Upload, User
 from plans.tables.overrides import Overrides
 from plans.tables.schema import Table, quote_name
 from plans.tools import sql_query
@@ -40,20 +40,22 @@ def upload_file(user: User, file: "File[bytes]") -> Upload:
 
 def read_again(user: User, upload_id: UUID | str, overrides: JsonObject) -> Upload:
     """A new version, read as the person says. Their drafts move to it; runs keep what they had."""
-    old = find_upload(user, upload_id)
+    old = find_upload(user, upload_id, Access.OWN)
     new = Upload(owner=user, name=old.name, size=old.size, version=old.version + 1)
     new.overrides = asdict(Overrides(**overrides))
     with old.original.open("rb") as original:
         _take_in(new, File(original))
     with transaction.atomic():
-        for draft in old.goals.filter(runs=None):
+        for draft in old.goals.filter(runs=None, owner=user):
             draft.files.remove(old)
             draft.files.add(new)
     return new
 
 
-def files_of(user: User) -> QuerySet[Upload]:
-    kept = user.uploads.filter(deleted_at=None)
+def files_of(user: User, access: Access = Access.REVIEW) -> QuerySet[Upload]:
+    """Their own, and those shared with them by name."""
+    named = Q(owner=user) | Q(pk__in=user.shares.values("upload"))
+    kept = Upload.objects.visible_to(user, access).filter(named).select_related("owner")
     return kept.annotate(
         run_count=Count("attachments", filter=Q(attachments__run__parent=None))
     ).order_by("-created_at")
@@ -85,11 +87,8 @@ def excerpt(upload: Upload) -> str:
 def delete_file(actor: Actor, upload_id: UUID | str) -> None:
     """A file that a run used is evidence: only an admin can delete it, and its runs say so."""
     user = actor.user
-    is_theirs = user.uploads.filter(pk=upload_id).exists()
-    upload = (
-        find_upload(user, upload_id)
-        if is_theirs
-        else one_of(others_evidence(user), upload_id, "file")
+    upload = others_evidence(user).filter(pk=upload_id).first() or find_upload(
+        user, upload_id, Access.OWN
     )
     folder = upload.folder
     with transaction.atomic():
@@ -101,6 +100,9 @@ def delete_file(actor: Actor, upload_id: UUID | str) -> None:
         for run in runs:
             with transition(run.id, actor) as change:
                 change.record("run.file_deleted", name=upload.name, sha256=upload.sha256)
+        if runs:
+            text = f"Deleted the file {upload.name} of {upload.owner}, which runs had used."
+            AdminEntry.add(user, "file.deleted", text, sha256=upload.sha256)
         upload.goals.clear()
         # The row stays, without the sample values that it held.
         upload.deleted_at, upload.tables, upload.notes, upload.warnings = timezone.now(), [], [], []

@@ -1,4 +1,4 @@
-"""Finding a person's own things. Someone else's are as absent as those that never existed."""
+"""Finding what a person may reach. What they cannot see is as absent as what never existed."""
 
 from typing import TypeVar
 from uuid import UUID
@@ -6,24 +6,42 @@ from uuid import UUID
 from django.core.exceptions import ObjectDoesNotExist, ValidationError
 from django.db.models import Model, QuerySet
 
-from plans.errors import NotFound
+from plans.errors import Forbidden, NotFound
 from plans.language.wording import shorten
-from plans.models import Decision, Run, Upload, User
+from plans.models import Access, Decision, Playbook, Run, Upload, User
 
 ModelT = TypeVar("ModelT", bound=Model)
+Shared = Run | Upload | Playbook
 
 
-def find_run(user: User, run_id: UUID | str) -> Run:
-    return one_of(Run.objects.visible_to(user).select_related("plan", "proposal"), run_id, "run")
+def find_run(user: User, run_id: UUID | str, access: Access = Access.VIEW) -> Run:
+    run = one_of(Run.objects.visible_to(user).select_related("plan", "proposal"), run_id, "run")
+    _require(user, run, access, "run")
+    return run
 
 
 def find_decision(user: User, decision_id: UUID | str) -> Decision:
-    theirs = Decision.objects.filter(run__in=Run.objects.visible_to(user))
-    return one_of(theirs.select_related("run", "plan"), decision_id, "decision")
+    """To answer it."""
+    visible = Decision.objects.filter(run__in=Run.objects.visible_to(user))
+    decision = one_of(visible.select_related("run", "plan"), decision_id, "decision")
+    _require(user, decision.run, Access.REVIEW, "run")
+    return decision
 
 
-def find_upload(user: User, upload_id: UUID | str) -> Upload:
-    return one_of(user.uploads.filter(deleted_at=None), upload_id, "file")
+def find_upload(user: User, upload_id: UUID | str, access: Access = Access.VIEW) -> Upload:
+    upload = one_of(Upload.objects.visible_to(user), upload_id, "file")
+    _require(user, upload, access, "file")
+    return upload
+
+
+def find_playbook(user: User, playbook_id: UUID | str, access: Access = Access.VIEW) -> Playbook:
+    playbook = one_of(Playbook.objects.visible_to(user), playbook_id, "playbook")
+    _require(user, playbook, access, "playbook")
+    return playbook
+
+
+def has_access(user: User, thing: Shared, access: Access) -> bool:
+    return type(thing).objects.visible_to(user, access).filter(pk=thing.pk).exists()
 
 
 def one_of(candidates: QuerySet[ModelT], key: UUID | str | int, noun: str) -> ModelT:
@@ -31,3 +49,11 @@ def one_of(candidates: QuerySet[ModelT], key: UUID | str | int, noun: str) -> Mo
         return candidates.get(pk=key)
     except (ObjectDoesNotExist, ValidationError):
         raise NotFound(f"There is no {noun} {shorten(str(key), 40)}.") from None
+
+
+def _require(user: User, thing: Shared, access: Access, noun: str) -> None:
+    if access == Access.VIEW or has_access(user, thing, access):
+        return
+    if access == Access.OWN:
+        raise Forbidden(f"Only {thing.owner}, whose {noun} this is, can do that.")
+    raise Forbidden(f"You can only view this {noun}. {thing.owner} can let you do more.")

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from plans.actions.playbooks import add_version
 from plans.errors import Invalid, TooLarge
+from plans.language.continuity import without_waivers
 from plans.language.document import read_document
 from plans.language.editing import steps_of
 from plans.language.values import BadJson, Json, JsonObject, loads
@@ -36,6 +37,7 @@ class _File(_Part):
     name: str
     goal: str
     replanning: bool = True
+    strategy: Literal["plan", "react"] = "plan"
     tables: list[_Table] = []
     plan: JsonObject
 
@@ -47,6 +49,7 @@ def export_playbook(version: PlaybookVersion) -> JsonObject:
         "name": version.playbook.name,
         "goal": version.goal,
         "replanning": version.playbook.replanning,
+        "strategy": version.strategy,
         "tables": version.tables,
         "plan": version.document,
     }
@@ -67,14 +70,9 @@ def import_file(user: User, content: bytes) -> Playbook:
 def import_playbook(user: User, given: Json) -> Playbook:
     """Whoever waived asking first in it, this person has not."""
     found = _read(given)
-    steps = [
-        {name: value for name, value in raw.items() if (name, value) != ("confirm", False)}
-        for raw in found.plan["steps"]
-    ]
     tables = [table.model_dump() for table in found.tables]
-    version = PlaybookVersion(
-        goal=found.goal, document={**found.plan, "steps": steps}, tables=tables
-    )
+    version = PlaybookVersion(goal=found.goal, document=without_waivers(found.plan), tables=tables)
+    version.strategy = found.strategy
     return add_version(user, found.name, version, found.replanning)
 
 

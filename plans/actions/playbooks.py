@@ -8,25 +8,34 @@ from django.db import transaction
 from django.utils import timezone
 
 from plans.actions import runs
-from plans.actions.lookup import find_run, one_of
+from plans.actions.lookup import find_playbook, find_run
 from plans.actions.text import checked_text
 from plans.engine.context import RunContext
 from plans.engine.toolbox import available_tools, default_tools, known_specs
 from plans.engine.transitions import Actor
 from plans.errors import Conflict, Invalid, NotFound
 from plans.language import parameters
+from plans.language.continuity import without_waivers
 from plans.language.document import read_document
+from plans.language.problems import errors
 from plans.language.validation import ID_PATTERN
-from plans.language.values import JsonObject, dumps
+from plans.language.values import JsonObject, dumps, to_text
 from plans.language.wording import shorten, suggestion
-from plans.models import Attachment, Goal, Playbook, PlaybookVersion, Run, Upload, User
+from plans.models import (
+    Access,
+    Attachment,
+    Goal,
+    Plan,
+    Playbook,
+    PlaybookVersion,
+    Run,
+    Upload,
+    User,
+)
 from plans.tables import stand_ins
+from plans.tables.schema import AttachedTable
 
 _LONGEST_NAME = 120
-
-
-def find_playbook(user: User, playbook_id: UUID | str) -> Playbook:
-    return one_of(Playbook.objects.visible_to(user), playbook_id, "playbook")
 
 
 def find_version(user: User, playbook_id: UUID | str, number: int | None) -> PlaybookVersion:
@@ -62,17 +71,27 @@ def save_playbook(
     replanning: bool | None = None,
 ) -> Playbook:
     """`inputs` are the values to turn into inputs, by the name that each is to have."""
-    run, chosen = find_run(user, run_id), inputs or {}
+    run, chosen = find_run(user, run_id, Access.OWN), inputs or {}
     document = plan_to_save(run)
     for each in chosen:
         if not ID_PATTERN.fullmatch(each) or each in read_document(document, 0)[0].inputs:
             raise Invalid(
                 f"“{shorten(each)}” must be a new name of lower-case letters, digits and _."
             )
+    context = RunContext(run)
     if chosen:
-        document = parameters.with_inputs(document, known_specs(), chosen)
+        before = errors(context.analyse(document, Plan.Source.PERSON).problems)
+        # A waiver was given for the values that stood there.
+        document = without_waivers(parameters.with_inputs(document, known_specs(), chosen))
+        for problem in errors(context.analyse(document, Plan.Source.PERSON).problems):
+            if not before:
+                raise Invalid(f"One of those values cannot be an input. {problem}")
+    read = _tables_read_by(run)
+    if any(each.database == str(run.earlier_database) for each in read):
+        raise Invalid("This plan reads an earlier run's results, which a playbook would not have.")
     text = parameters.described(run.goal_text if goal is None else goal, chosen)
-    version = PlaybookVersion(goal=text, document=document, tables=_tables_read_by(run))
+    version = PlaybookVersion(goal=text, document=document, strategy=run.strategy, source=run)
+    version.tables = list(map(stand_ins.outline, read))
     return add_version(user, name, version, replanning)
 
 
@@ -100,7 +119,7 @@ def change_playbook(
     user: User, playbook_id: UUID | str, *, name: str | None = None, replanning: bool | None = None
 ) -> Playbook:
     """Runs that have begun keep the setting that they began with."""
-    playbook = find_playbook(user, playbook_id)
+    playbook = find_playbook(user, playbook_id, Access.OWN)
     playbook.name = playbook.name if name is None else _checked_name(name)
     playbook.replanning = playbook.replanning if replanning is None else replanning
     if user.playbooks.filter(name=playbook.name, deleted_at=None).exclude(pk=playbook.pk):
@@ -110,7 +129,7 @@ def change_playbook(
 
 
 def delete_playbook(user: User, playbook_id: UUID | str) -> None:
-    playbook = find_playbook(user, playbook_id)
+    playbook = find_playbook(user, playbook_id, Access.OWN)
     playbook.deleted_at = timezone.now()
     playbook.save()
 
@@ -123,31 +142,46 @@ def run_playbook(
     file_ids: Sequence[UUID | str] = (),
     tables: Mapping[str, UUID | str] | None = None,
 ) -> Run:
-    """`tables` says which file stands in for a table. The others are matched by their columns."""
-    told = {name: runs.find_uploads(actor, [each])[0] for name, each in (tables or {}).items()}
-    uploads = list(dict.fromkeys([*told.values(), *runs.find_uploads(actor, file_ids)]))
+    """`tables` gives a table's stand-in: a file's id, with `/NAME` for one of several sheets.
+
+    The others are matched by their columns.
+    """
+    find_playbook(actor.user, version.playbook_id, Access.REVIEW)
+    given = {name: str(each).partition("/") for name, each in (tables or {}).items()}
+    told = {n: (runs.find_uploads(actor, [key])[0], own) for n, (key, _, own) in given.items()}
+    named_files = [upload for upload, _ in told.values()]
+    uploads = list(dict.fromkeys([*named_files, *runs.find_uploads(actor, file_ids)]))
     named = {name for step in read_document(version.document)[0].steps for name in step.tool_names}
     extra = (named & available_tools().keys()) - default_tools().keys()
     goal = Goal(
         owner=actor.user, text=version.goal, tools=[*default_tools(), *extra] if extra else None
     )
     run = Run(goal=goal, goal_text=version.goal, inputs=inputs or {}, playbook_version=version)
-    run.replanning = version.playbook.replanning
+    run.replanning, run.strategy = version.playbook.replanning, version.strategy
+    values = read_document(version.document, 0)[0].input_values(run.inputs)
+    run.goal_text = re.sub(r"\[(\w+)\]", lambda m: to_text(values.get(m[1], m[0])), version.goal)
     attachments = _attachments(version, uploads, told)
-    return runs.launch(actor, run, attachments, version.document, "From a playbook")
+    # A waiver is one person's own.
+    is_theirs = version.author_id == actor.user.pk
+    document = version.document if is_theirs else without_waivers(version.document)
+    return runs.launch(actor, run, attachments, document, "From a playbook")
 
 
 def _attachments(
-    version: PlaybookVersion, uploads: list[Upload], told: Mapping[str, Upload]
+    version: PlaybookVersion, uploads: list[Upload], told: Mapping[str, tuple[Upload, str]]
 ) -> list[Attachment]:
     wanted = {table["name"]: table for table in version.tables}
     for name in told.keys() - wanted.keys():
         raise Invalid(f"The playbook has no table `{shorten(name)}`. {suggestion(name, wanted)}")
     offered = {(upload, table["name"]): table for upload in uploads for table in upload.tables}
-    chosen: dict[str, tuple[Upload, str]] = {}
-    for upload in dict.fromkeys(told.values()):
-        own = {key: table for key, table in offered.items() if key[0] == upload}
-        chosen |= stand_ins.match([wanted[n] for n in told if told[n] == upload], own)
+    chosen = {name: key for name, key in told.items() if key[1]}
+    for upload, sheet in set(chosen.values()) - offered.keys():
+        raise Invalid(f"{upload} has no table `{shorten(sheet)}`.")
+    for upload in uploads:
+        own = {
+            k: table for k, table in offered.items() if k[0] == upload and k not in chosen.values()
+        }
+        chosen |= stand_ins.match([wanted[n] for n in told if told[n] == (upload, "")], own)
     free = {key: table for key, table in offered.items() if key not in chosen.values()}
     chosen |= stand_ins.match([wanted[name] for name in wanted if name not in told], free)
     return [
@@ -156,16 +190,12 @@ def _attachments(
     ]
 
 
-def _tables_read_by(run: Run) -> list[JsonObject]:
+def _tables_read_by(run: Run) -> list[AttachedTable]:
     assert run.plan
     steps = [step for step in run.plan.parsed.steps if "sql_query" in step.tool_names]
     words = set(re.findall(r"\w+", " ".join(str(s.arguments.get("query")) for s in steps).lower()))
     reads_any = any(step.kind != "tool" for step in steps)
-    return [
-        stand_ins.outline(each)
-        for each in RunContext(run).workspace.tables
-        if reads_any or each.name in words
-    ]
+    return [each for each in RunContext(run).workspace.tables if reads_any or each.name in words]
 
 
 def _checked_name(name: str) -> str:
@@ -176,4 +206,4 @@ def _checked_name(name: str) -> str:
 
 
 def _content(version: PlaybookVersion) -> str:
-    return dumps([version.goal, version.document, version.tables], sort_keys=True)
+    return dumps([version.goal, version.document, version.tables, version.strategy], sort_keys=True)

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.core.files.uploadedfile import UploadedFile
 
+from plans.actions.budgets import DEFAULT, Budget
 from plans.actions.files import upload_file
 from plans.actions.lookup import find_run, find_upload
 from plans.actions.text import checked_text
@@ -17,7 +18,8 @@ from plans.language.exploring import exploring_plan
 from plans.language.validation import input_objections
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
-from plans.models import Attachment, Goal, Run, Upload
+from plans.llm.prices import in_nano
+from plans.models import Access, Attachment, Goal, Policy, Run, Upload
 
 _INHERITED = (
     *("goal", "goal_text", "strategy", "inputs", "playbook_version", "replanning"),
@@ -34,9 +36,11 @@ def start_run(
     plan: JsonObject | None = None,
     inputs: JsonObject | None = None,
     strategy: str = Run.Strategy.PLAN,
+    budget: Budget = DEFAULT,
     reason: str = "",
 ) -> Run:
     goal = Goal(owner=actor.user, text=text, tools=tools, strategy=strategy)
+    goal.budget_nano, goal.budget_tokens = budget.nano, budget.tokens
     run = Run(goal=goal, goal_text=text, inputs=inputs or {}, strategy=strategy)
     return launch(actor, run, _as_they_are(find_uploads(actor, file_ids)), plan, reason)
 
@@ -45,18 +49,20 @@ def start_draft(actor: Actor, goal: Goal, *, by_hand: bool = False) -> Run:
     plan: JsonObject | None = {"steps": []} if by_hand else None
     strategy = Run.Strategy.PLAN if by_hand else goal.strategy
     run = Run(goal=goal, goal_text=goal.text, strategy=strategy)
-    return launch(actor, run, _as_they_are(goal.files.all()), plan)
+    # A file that was shared when it was added to the draft may no longer be.
+    uploads = find_uploads(actor, [upload.id for upload in goal.files.all()])
+    return launch(actor, run, _as_they_are(uploads), plan)
 
 
 def try_again(actor: Actor, run_id: UUID | str) -> Run:
-    if not find_run(actor.user, run_id).has_ended:
+    if not find_run(actor.user, run_id, Access.REVIEW).has_ended:
         raise Conflict("This run is still under way.")
     return fork_run(actor, run_id)
 
 
 def fork_run(actor: Actor, run_id: UUID | str, from_step: str = "") -> Run:
     """A new run of the same plan, up for review. With `from_step`, other results are reused."""
-    source = find_run(actor.user, run_id)
+    source = find_run(actor.user, run_id, Access.OWN)
     if source.parent_id:
         raise Conflict("This is a sub-plan. Fork the run that it is part of.")
     step_ids = source.plan.graph if source.plan else {}
@@ -71,7 +77,7 @@ def fork_run(actor: Actor, run_id: UUID | str, from_step: str = "") -> Run:
 
 def follow_up(actor: Actor, run_id: UUID | str, text: str) -> Run:
     """A linked run, whose planner is given this one's goal, answer, files and results."""
-    earlier = find_run(actor.user, run_id)
+    earlier = find_run(actor.user, run_id, Access.OWN)
     if not (earlier.has_ended and earlier.started_at) or earlier.parent_id:
         raise Conflict("Only a whole run that has been carried out can be followed up.")
     run = Run(goal=earlier.goal, goal_text=checked_text(text, "question"), follows=earlier)
@@ -86,23 +92,25 @@ def follow_up(actor: Actor, run_id: UUID | str, text: str) -> Run:
 def edit_plan(
     actor: Actor, run_id: UUID | str, base: int, document: JsonObject, reason: str = ""
 ) -> None:
-    review.edit(find_run(actor.user, run_id), base, document, actor, reason.replace("\0", ""))
+    review.edit(
+        find_run(actor.user, run_id, Access.REVIEW), base, document, actor, reason.replace("\0", "")
+    )
 
 
 def recheck_plan(actor: Actor, run_id: UUID | str) -> None:
-    steering.recheck(find_run(actor.user, run_id))
+    steering.recheck(find_run(actor.user, run_id, Access.REVIEW))
 
 
 def cancel_run(actor: Actor, run_id: UUID | str) -> None:
-    lifecycle.cancel(find_run(actor.user, run_id), actor)
+    lifecycle.cancel(find_run(actor.user, run_id, Access.REVIEW), actor)
 
 
 def pause_run(actor: Actor, run_id: UUID | str) -> None:
-    steering.set_paused(find_run(actor.user, run_id), actor, True)
+    steering.set_paused(find_run(actor.user, run_id, Access.REVIEW), actor, True)
 
 
 def resume_run(actor: Actor, run_id: UUID | str) -> None:
-    steering.set_paused(find_run(actor.user, run_id), actor, False)
+    steering.set_paused(find_run(actor.user, run_id, Access.REVIEW), actor, False)
 
 
 def request_replan(
@@ -114,7 +122,7 @@ def request_replan(
     file_ids: Sequence[UUID | str] = (),
 ) -> None:
     steering.request_replan(
-        find_run(actor.user, run_id),
+        find_run(actor.user, run_id, Access.REVIEW),
         actor,
         checked_text(comment, "comment", required=False),
         "" if goal is None else checked_text(goal, "goal"),
@@ -123,14 +131,16 @@ def request_replan(
 
 
 def attach_file(actor: Actor, run_id: UUID | str, file: "UploadedFile[bytes]") -> None:
-    run = find_run(actor.user, run_id)
+    run = find_run(actor.user, run_id, Access.REVIEW)
     review.require_editable(run)
     steering.attach_files(run, actor, [upload_file(actor.user, file)])
 
 
 def find_uploads(actor: Actor, file_ids: Sequence[UUID | str]) -> list[Upload]:
     try:
-        return list(dict.fromkeys(find_upload(actor.user, each) for each in file_ids))
+        return list(
+            dict.fromkeys(find_upload(actor.user, each, Access.REVIEW) for each in file_ids)
+        )
     except NotFound as missing:
         raise Invalid(str(missing)) from None
 
@@ -145,7 +155,10 @@ def launch(
 ) -> Run:
     """Check the unsaved `run`, and set it going towards its review."""
     run.owner, run.goal_text = actor.user, checked_text(run.goal_text, "goal")
-    run.tools = _usable_tools(run.goal.tools)
+    run.tools, policy = _usable_tools(run.goal.tools), Policy.in_force()
+    nano, tokens = run.goal.budget_nano, run.goal.budget_tokens
+    run.budget_nano = in_nano(policy.budget_usd) if nano is None else nano
+    run.budget_tokens = policy.budget_tokens if tokens is None else tokens
     if plan is None:
         _require_model()
     if plan is None and run.strategy == Run.Strategy.REACT:

@@ -7,7 +7,7 @@ from plans.engine import services
 from plans.errors import Conflict, Fault, Invalid, NotFound
 from plans.language.toolspec import ToolClass
 from plans.language.values import JsonObject, dumps
-from plans.models import StoredService, User
+from plans.models import AdminEntry, StoredService, User
 from plans.models.fields import encrypt
 from plans.tools import mcp_tools, send_email
 from plans.tools.base import Workspace
@@ -45,12 +45,14 @@ def save_service(user: User, service: Service, before: Service | None, keep: lis
         changes["catalogue"] = []
     changes["encrypted_secrets"] = encrypt(dumps(service.secrets)) if service.secrets else ""
     StoredService.objects.update_or_create(kind=service.kind, name=service.name, defaults=changes)
+    AdminEntry.add(user, "service.saved", f"Saved the {service.kind} settings {service.name}.")
     services.check(service)
 
 
 def delete_service(user: User, kind: str, name: str) -> None:
     _require_on_the_page(find_service(user, kind, name))
     StoredService.objects.filter(kind=kind, name=name).delete()
+    AdminEntry.add(user, "service.removed", f"Removed the {kind} settings {name}.")
     if kind == Kind.MCP:
         mcp_tools.stop(name)
 
@@ -74,12 +76,16 @@ def send_test_email(user: User) -> str:
 
 def classify_tools(user: User, name: str, classes: dict[str, str]) -> None:
     """`classes` is by each definition's digest, so a tool that changes is a write again."""
-    offered = {entry["digest"] for entry in find_service(user, Kind.MCP, name).catalogue}
-    if classes.keys() != offered:
+    offered = {e["digest"]: e["own_name"] for e in find_service(user, Kind.MCP, name).catalogue}
+    if classes.keys() != offered.keys():
         raise Conflict("The server's tools have changed since this page was loaded. Reload it.")
     if not set(classes.values()) <= set(ToolClass):
         raise Invalid(f"A tool's class is one of {', '.join(ToolClass)}.")
     StoredService.objects.filter(kind=Kind.MCP, name=name).update(classes=classes)
+    milder = ", ".join(own for digest, own in offered.items() if classes[digest] != ToolClass.WRITE)
+    AdminEntry.add(
+        user, "service.classified", f"Tools of {name} that only read: {milder or 'none'}."
+    )
 
 
 def _require_on_the_page(service: Service) -> None:

@@ -15,7 +15,7 @@ from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
-from plans.actions.accounts import user_with_token
+from plans.actions.accounts import require_not_auditor, user_with_token
 from plans.engine.transitions import Actor
 from plans.errors import Refusal, TooLarge, Unavailable
 from plans.language.values import BadJson, JsonObject, dumps, loads
@@ -29,6 +29,8 @@ class ApiRequest(HttpRequest):
 class _TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         user = user_with_token(token)
+        if user and request.method not in ("GET", "HEAD"):
+            require_not_auditor(user)
         return Actor(user, "token") if user else None
 
 

@@ -16,7 +16,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 
 
 def replies(schema: type | None, status: int = 200) -> dict[object, type | None]:
-    return {status: schema, frozenset({401, 404, 409, 422}): schemas.Refused}
+    return {status: schema, frozenset({401, 403, 404, 409, 422}): schemas.Refused}
 
 
 def page_of(

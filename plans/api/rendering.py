@@ -4,9 +4,12 @@ from uuid import UUID
 
 from plans.actions.decisions import CHOICES
 from plans.actions.lookup import find_run
+from plans.engine import estimates
 from plans.engine.snapshots import consistently
 from plans.language.values import JsonObject
+from plans.llm.prices import in_dollars
 from plans.models import Call, Decision, Event, Plan, Run, User
+from plans.models.trace import Spend
 
 
 def run_reply(user: User, run_id: UUID | str) -> JsonObject:
@@ -14,7 +17,11 @@ def run_reply(user: User, run_id: UUID | str) -> JsonObject:
 
 
 def run_summary(run: Run) -> JsonObject:
-    return {"goal": run.goal_text, **_fields(run, "id", "status", "created_at", "finished_at")}
+    return {
+        "goal": run.goal_text,
+        "owner": run.owner.username,
+        **_fields(run, "id", "status", "created_at", "finished_at"),
+    }
 
 
 def event(row: Event) -> JsonObject:
@@ -26,6 +33,7 @@ def event(row: Event) -> JsonObject:
 
 
 def _whole_run(run: Run) -> JsonObject:
+    calls, expected = Call.objects.settled_under(run), estimates.expected(run)
     return {
         **run_summary(run),
         **_fields(run, "tools", "inputs", "error", "strategy"),
@@ -37,7 +45,22 @@ def _whole_run(run: Run) -> JsonObject:
         "steps": _steps(run),
         "decisions": [_decision(decision) for decision in Decision.objects.under(run).open()],
         "answer": run.answer if run.status == Run.Status.SUCCEEDED else None,
-        "usage": Call.objects.filter(run__in=run.subtree()).usage_by_role(),
+        "usage": {role: _usage(spend) for (role,), spend in calls.spend_by("role").items()},
+        "estimate_usd": in_dollars(expected.nano) if expected else None,
+        "cost_usd": in_dollars(calls.spend().nano),
+        "budget_usd": in_dollars(run.root.budget_nano),
+        "budget_tokens": run.root.budget_tokens,
+    }
+
+
+def _usage(spend: Spend) -> JsonObject:
+    return {
+        "calls": spend.calls,
+        "input_tokens": spend.read,
+        "output_tokens": spend.written,
+        "calls_without_usage": spend.unreported,
+        "cost_usd": in_dollars(spend.nano),
+        "cost_on_planner_usd": in_dollars(spend.nano_on_planner),
     }
 
 

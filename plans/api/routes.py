@@ -1,14 +1,16 @@
 from django.http import FileResponse
-from ninja import File, Router, Status, UploadedFile
+from ninja import File, Query, Router, Status, UploadedFile
 
-from plans.actions import decisions, files, runs
+from plans.actions import decisions, files, rules, runs
+from plans.actions.budgets import Budget
 from plans.actions.lookup import find_run
 from plans.api import rendering, schemas
 from plans.api.base import ApiRequest
 from plans.api.conventions import Limit, Offset, page_of, replies
-from plans.errors import Invalid
+from plans.api.queries import RunQuery
 from plans.language.values import JsonObject
-from plans.models import Run, Upload
+from plans.models import Upload
+from plans.records import search
 
 router = Router()
 _NO_FORK = schemas.Fork(from_step=None)
@@ -24,9 +26,6 @@ def upload_file(request: ApiRequest, file: File[UploadedFile]) -> Status[JsonObj
 @router.post("/runs", response=replies(schemas.RunOut, 201), tags=["Runs"])
 def start_run(request: ApiRequest, body: schemas.NewRun) -> Status[JsonObject]:
     """Start a run. No step runs until its `plan` decision is approved."""
-    for name in ("budget_usd", "budget_tokens"):
-        if getattr(body, name) is not None:
-            raise Invalid(f"`{name}` is not supported yet: the budget would not be enforced.")
     run = runs.start_run(
         request.auth,
         body.goal,
@@ -35,15 +34,23 @@ def start_run(request: ApiRequest, body: schemas.NewRun) -> Status[JsonObject]:
         plan=body.plan,
         inputs=body.inputs,
         strategy=body.strategy or "plan",
+        budget=Budget.of(body.budget_usd, body.budget_tokens),
     )
     return Status(201, rendering.run_reply(request.auth.user, run.id))
 
 
 @router.get("/runs", response=replies(schemas.RunPage), tags=["Runs"])
-def list_runs(request: ApiRequest, offset: Offset = 0, limit: Limit = 50) -> JsonObject:
-    """Your runs, newest first."""
-    visible = Run.objects.visible_to(request.auth.user).roots()
-    return page_of(request, visible, rendering.run_summary, offset, limit)
+def list_runs(request: ApiRequest, query: Query[RunQuery]) -> JsonObject:
+    """The runs that you can see, newest first. `q` searches goals and answers."""
+    found = search.find_runs(request.auth.user, query.filters())
+    return page_of(request, found, rendering.run_summary, query.offset, query.limit)
+
+
+@router.delete("/runs/{run_id}", response=replies(None, 204), tags=["Runs"])
+def delete_run(request: ApiRequest, run_id: str) -> Status[None]:
+    """For admins. The run must have ended, and the deletion is recorded."""
+    rules.delete_run(request.auth.user, run_id)
+    return Status(204, None)
 
 
 @router.get("/runs/{run_id}", response=replies(schemas.RunOut), tags=["Runs"])

@@ -18,8 +18,8 @@ class NewRun(Body):
     inputs: dict[str, Any] | None = None
     tools: list[str] | None = Field(None, description="Default: all that are set up.")
     strategy: Literal["plan", "react"] | None = Field(None, description="`react` explores.")
-    budget_usd: Any = Field(None, description="Not supported yet.")
-    budget_tokens: Any = Field(None, description="Not supported yet.")
+    budget_usd: Any = Field(None, description="A number. Default: the admin's.")
+    budget_tokens: Any = Field(None, description="A whole number. Default: the admin's.")
 
 
 class PlanEdit(Body):
@@ -34,6 +34,13 @@ class DecisionAnswer(Body):
     output: dict[str, Any] | None = Field(None, description="The result of a write that is `done`.")
     skip_items: list[int] | None = Field(None, description="The `index` of items to leave out.")
     text: str | None = Field(None, description="The answer to a question.")
+    budget_usd: Any = Field(None, description="A new total, for a `budget` decision.")
+    budget_tokens: Any = Field(None, description="Likewise.")
+
+
+class ShareChange(Body):
+    username: str
+    access: Literal["view", "review", "none"]
 
 
 class Fork(Body):
@@ -141,12 +148,15 @@ class UsageOut(BaseModel):
     input_tokens: int | None
     output_tokens: int | None
     calls_without_usage: int
+    cost_usd: float | None
+    cost_on_planner_usd: float | None = Field(description="Of the same tokens on that model.")
 
 
 class RunSummary(BaseModel):
     id: UUID
     status: str
     goal: str
+    owner: str
     created_at: datetime
     finished_at: datetime | None
 
@@ -168,6 +178,8 @@ class RunOut(RunSummary):
     error: ErrorOut | None
     estimate_usd: float | None = Field(None, description="Null while prices are unknown.")
     cost_usd: float | None = Field(None, description="Null while prices are unknown.")
+    budget_usd: float | None
+    budget_tokens: int | None
     usage: dict[str, UsageOut]
 
 
@@ -189,6 +201,21 @@ class PlaybookOut(BaseModel):
 
 class PlaybookPage(BaseModel):
     items: list[PlaybookOut]
+    count: int
+    next: str | None = Field(description="The path of the next page.")
+
+
+class ShareOut(BaseModel):
+    username: str
+    access: str
+
+
+class Shares(BaseModel):
+    items: list[ShareOut]
+
+
+class WritePage(BaseModel):
+    items: list[dict[str, Any]]
     count: int
     next: str | None = Field(description="The path of the next page.")
 

@@ -1,11 +1,13 @@
 """Making an approved revision the one that runs, keeping all the work that still stands."""
 
 from collections.abc import Collection
+from dataclasses import asdict
 
-from plans.engine import lifecycle, progress, steps
+from plans.engine import estimates, lifecycle, progress, steps
 from plans.engine.transitions import Transition
 from plans.errors import Conflict, Fault, Invalid
 from plans.language.continuity import altered_steps
+from plans.language.graph import ancestors
 from plans.language.values import JsonObject
 from plans.models import Job, Plan, Run, StepRun
 
@@ -20,8 +22,17 @@ def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[st
     if run.started_at and run.plan:
         altered = altered_steps(run.plan.parsed, plan.parsed, run.inputs)
         # Validation said the same, but a step may have finished since.
-        if clash := altered & progress.locked_steps(run).keys():
+        locked = progress.locked_steps(run)
+        if clash := altered & locked.keys():
             raise Conflict(f"`{min(clash)}` has run meanwhile, and can no longer be changed.")
+        # A loop past a failed step listed its items without that step's result.
+        redone = altered | set(retry)
+        loops = run.step_runs.steps().filter(job__state=Job.State.PARKED, step_id__in=plan.graph)
+        altered |= {
+            row.step_id
+            for row in loops.exclude(step_id__in=locked).only("run", "step_id")
+            if redone & ancestors(plan.graph, row.step_id) and row.item_rows().exists()
+        }
     rows = run.step_runs.steps().select_related("job").defer("output")
     kept = {row.step_id for row in rows if _survives(change, row, plan, altered, retry)}
     attempts = dict(
@@ -38,6 +49,8 @@ def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[st
         raise Invalid(f"The plan cannot be approved. {full.message}") from None
     run.step_runs.filter(current=True, status=Status.PENDING).update(plan=plan)
     run.plan, run.pins, run.started_at = plan, pins, run.started_at or change.now
+    run.estimate = asdict(estimates.estimate(run, plan).total)
+    change.record("plan.adopted", revision=plan.revision, estimate=run.estimate)
     release_hold(change)
 
 
@@ -80,9 +93,11 @@ def give_up_on(change: Transition, row: StepRun, status: Status, why: Fault | No
 
 def _resume_items(change: Transition, row: StepRun, retry_failed: bool) -> None:
     """The step looks at its items again, and asks about those that are tried anew."""
-    if retry_failed:
-        for item in row.item_rows().filter(status=Status.FAILED):
+    if retry_failed and (failed := list(row.item_rows().filter(status=Status.FAILED))):
+        for item in failed:
             steps.next_attempt(item)
+        # The next decision must list all that is unsent, or "send none" would not mean none.
+        row.item_rows().unbegun().update(approval=None)
     if row.status != Status.PENDING:
         steps.move(change, row, Status.PENDING)
 

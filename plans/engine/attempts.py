@@ -43,10 +43,11 @@ class Attempt:
             raise ExpressionError(f"Its {field} must be a list, but gave {type_of(value)}.")
         return value
 
-    def surprise_in(self, output: JsonObject) -> Fault | None:
+    def surprise_in(self, output: JsonObject, **more: Json) -> Fault | None:
         step = self.step
+        names = {**self.names, **more, step.id: output, **output}
         try:
-            if step.check and not self.holds("check", {**self.names, step.id: output, **output}):
+            if step.check and not self.holds("check", names):
                 expected = step.expect or f"`{step.check}`"
                 return Fault("check_failed", f"This did not hold: {expected}")
         except ExpressionError as error:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from django.conf import settings
+from django.db.models import Q
 
 from plans.engine import gates, holds, steps
 from plans.engine.attempts import Attempt
@@ -38,7 +39,10 @@ def proposal(attempt: Attempt, rows: list[StepRun]) -> JsonObject | None:
             arguments = tool.spec.resolve(step.arguments, {**attempt.names, "item": row.item})
             if not tool.spec.schema_objections(arguments):
                 found = history.of(row, arguments) if is_write else {"earlier": []}
-                shown = {"index": row.item_index, "arguments": arguments, **found}
+                # What a person knows the item by, whatever else changes about it.
+                key = ", ".join(tool.recipients(arguments)) or row.item_digest
+                shown = {"index": row.item_index, "key": key, "arguments": arguments, **found}
+                shown["left_out_before"] = key in history.left_out
                 items.append({**shown, "repeat": bool(found["earlier"])})
     repeat = any(each["repeat"] for each in items)
     if size_in_bytes(items) > (limit := 4 * settings.PLANROOM_MAX_OUTPUT_BYTES):
@@ -64,7 +68,7 @@ def approve(decision: Decision, actor: Actor, skip_items: Collection[int]) -> No
         for row in rows:
             item = shown[row.item_index]
             if row.item_index in skip_items:
-                steps.move(
+                steps.abandon(
                     change, row, Status.SKIPPED, Fault("rejected", f"{actor.user} left it out.")
                 )
             else:
@@ -78,7 +82,7 @@ def reject(decision: Decision, actor: Actor, comment: str, why: Fault) -> None:
     with answering(decision, actor, "reject", comment=comment) as change:
         job, rows = _subjects(decision)
         for row in rows:
-            steps.move(change, row, Status.SKIPPED, why)
+            steps.abandon(change, row, Status.SKIPPED, why)
         assert job.step_run
         # Items that were done or approved before still have their results gathered.
         if job.step_run.item_rows().exclude(status__in=(Status.SKIPPED, Status.FAILED)).exists():
@@ -107,9 +111,18 @@ class _History:
         for call in replaced.exclude(job__step_run__in=row.item_rows()):
             for recipient in tool.recipients(call.request):
                 self.replaced[recipient].append(call)
+        asked = run.decisions.filter(job__step_run__step_id=row.step_id, action="approve")
+        self.left_out = {
+            item["key"]
+            for decision in asked
+            for item in decision.shown.get("items", ())
+            if item["index"] in decision.answer.get("skip_items", ()) and not item["repeat"]
+        }
         self.last_written: dict[str, str] = {}
         if version := run.playbook_version:
-            others = writes.filter(run__playbook_version__playbook=version.playbook_id)
+            sources = version.playbook.versions.values("source")
+            of_playbook = Q(run__playbook_version__playbook=version.playbook_id)
+            others = writes.filter(of_playbook | Q(run__in=sources))
             for call in others.exclude(run=run).order_by("-id")[:_MOST_WRITES_SEARCHED]:
                 for recipient in tool.recipients(call.request):
                     self.last_written.setdefault(recipient, call.started_at.isoformat())

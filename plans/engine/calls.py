@@ -10,7 +10,7 @@ from functools import partial
 
 from django.conf import settings
 
-from plans.engine import failures, gates, holds, push, services, writes
+from plans.engine import budget, chain, failures, gates, holds, pricing, push, services, writes
 from plans.engine.endpoints import require_endpoint
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
@@ -21,13 +21,15 @@ from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, from_python, size_in_bytes
 from plans.language.wording import megabytes, shorten
 from plans.llm import gateway
-from plans.llm.types import Reply
+from plans.llm.prices import Price
+from plans.llm.types import Reply, Usage
 from plans.models import Call, Job
 from plans.roles.moves import AskModel, Finish, Role, ToolAnswer, UseTool
 from plans.tools.base import Tool, Workspace
 
 logger = logging.getLogger(__name__)
 
+_CHARGES = ("charged_tokens", "cost_nano", "planner_nano")
 _STATUS_AFTER = {
     Outlook.FINAL: Call.Status.FAILED,
     Outlook.PASSING: Call.Status.ABANDONED,
@@ -70,16 +72,21 @@ def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
         provider=endpoint.provider,
         request=move.request.model_dump(exclude_defaults=True),
     )
-    _begin(lease, call)
+    prices = pricing.price_of(endpoint), pricing.price_for("planner")
+    _charge(call, gateway.worst_case(move.request), *prices)
+    _begin(lease, call, lambda change: budget.stops(change, call))
     # Many items write at once, and their step's card has room for one.
     is_item = job.step_run and job.step_run.is_item
     on_text = (lambda text: None) if is_item else partial(push.text_so_far, job.run_id, job.step_id)
     try:
         reply = gateway.complete(endpoint, move.request, on_text, lease.stop)
     except Fault as fault:
+        if fault.cost_nothing:
+            _charge(call, Usage(input_tokens=0, output_tokens=0), *prices)
         _finish(lease, call, fault)
         raise
     if usage := reply.usage:
+        _charge(call, usage, *prices)
         call.input_tokens, call.output_tokens = usage.input_tokens, usage.output_tokens
         call.cached_tokens = usage.cached_tokens
     call.response = reply.model_dump(exclude_defaults=True)
@@ -103,6 +110,7 @@ def call_tool(
     call = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
     if tool.spec.class_of(arguments) == ToolClass.WRITE:
         call.is_write, call.fingerprint = True, gates.fingerprint(tool, arguments)
+        call.target = tool.target_of(arguments)
     _begin(lease, call, lambda change: gates.stops(change, call, approval, asks))
     try:
         call.response = _run(tool, call, workspace)
@@ -133,6 +141,12 @@ def require_within_limit(output: JsonObject) -> int:
         message = f"The result is over the limit of {megabytes(limit)}. Ask for less at a time."
         raise Fault("output_too_large", message)
     return size
+
+
+def _charge(call: Call, usage: Usage, own: Price | None, planners: Price | None) -> None:
+    call.charged_tokens = usage.input_tokens + usage.output_tokens
+    call.cost_nano = own(usage) if own else None
+    call.planner_nano = planners(usage) if planners else None
 
 
 def _run(tool: Tool, call: Call, workspace: Workspace) -> JsonObject:
@@ -187,7 +201,8 @@ def _begin(lease: Lease, call: Call, stops: Callable[[Transition], bool] = lambd
             call.started_at, call.finished_at = change.now, change.now if call.error else None
             call.save()
             event = "call.refused" if call.error else "call.started"
-            change.record(event, job.step_id, call=call.pk, kind=call.kind, name=call.name)
+            seals = chain.seal("request", call) | (chain.seal("result", call) if call.error else {})
+            change.record(event, job.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
             return
         advance(change)
     raise holds.Parked
@@ -202,8 +217,12 @@ def _finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
     def commit() -> None:
         with transition(call.run_id) if call.is_write else lease.transition() as change:
             call.finished_at = change.now
-            call.save(update_fields=["status", "error", "finished_at", *results])
-            change.record("call.finished", call.step_id, call=call.pk, status=call.status)
+            call.save(update_fields=["status", "error", "finished_at", *_CHARGES, *results])
+            if call.is_write:
+                # A person may have said meanwhile what became of it.
+                call.refresh_from_db(fields=["resolution", "response"])
+            seals = chain.seal("result", call)
+            change.record("call.finished", call.step_id, seals, call=call.pk, status=call.status)
             if call.is_write:
                 writes.note_late_result(change, call)
                 failures.note_write(change, call)

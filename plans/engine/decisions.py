@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from plans.engine import chain
 from plans.engine.transitions import Actor, Transition, transition
 from plans.errors import Conflict
 from plans.language.values import Json
@@ -12,7 +13,7 @@ from plans.models import Decision, Job, Plan
 def open_decision(
     change: Transition,
     kind: Decision.Kind,
-    plan: Plan,
+    plan: Plan | None,
     job: Job | None = None,
     slot: int | None = None,
     /,
@@ -60,4 +61,5 @@ def answering(
 
 def _record(change: Transition, event: str, decision: Decision, **data: Json) -> None:
     step_id = decision.shown.get("step", "")
-    change.record(event, step_id, decision=str(decision.id), kind=decision.kind, **data)
+    seals = chain.seal("question" if event == "decision.opened" else "answer", decision)
+    change.record(event, step_id, seals, decision=str(decision.id), kind=decision.kind, **data)

@@ -27,7 +27,7 @@ def work(attempt: Attempt) -> JsonObject:
     rows = attempt.row.item_rows().order_by("item_index")
     if not rows.filter(status__in=StepRun.UNFINISHED).exists():
         return _gathered(list(rows))
-    unasked = list(rows.filter(status=Status.PENDING, approval=None, job=None))
+    unasked = list(rows.unbegun().filter(approval=None))
     proposed = bulk.proposal(attempt, unasked) if attempt.step.kind == "tool" else None
     raise set_aside(
         attempt.lease,
@@ -52,8 +52,12 @@ def _list_items(attempt: Attempt) -> None:
         except (ExpressionError, Fault) as error:
             fault = error if isinstance(error, Fault) else Fault("expression_error", str(error))
             faults.append((row, fault))
-        same = finished[row.work_digest]
-        rows.append(steps.reuse(same.popleft(), row) if same else row)
+        rows.append(row)
+        if same := finished[row.work_digest]:
+            steps.reuse(original := same.popleft(), row)
+            is_unchecked = row.output is not None and original.step.check != step.check
+            if is_unchecked and (surprise := attempt.surprise_in(row.output, item=item)):
+                faults.append((row, surprise))
     with attempt.lease.transition() as change:
         steps.require_room(change.run, len(rows))
         StepRun.objects.bulk_create(rows)

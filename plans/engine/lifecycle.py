@@ -6,12 +6,12 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Q
 
-from plans.engine import decisions, forks, revisions, steps
+from plans.engine import chain, decisions, forks, revisions, steps
 from plans.engine.context import RunContext
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition, transition
 from plans.errors import Conflict, TooMany
-from plans.language.values import JsonObject
+from plans.language.values import Json, JsonObject
 from plans.models import Attachment, Decision, Job, Plan, Run, StepRun, User
 
 
@@ -39,7 +39,7 @@ def create_run(
         run.root_id = run.id
         save_with_files(run, attachments)
         with transition(run.id, actor) as change:
-            change.record("run.created", via=actor.via)
+            record_start(change, via=actor.via)
             if draft is None:
                 change.enqueue(Job(run=run, kind=Job.Kind.PLAN))
                 return
@@ -54,6 +54,13 @@ def save_with_files(run: Run, attachments: Iterable[Attachment]) -> None:
     Attachment.objects.bulk_create(
         Attachment(run=run, upload=each.upload, aliases=each.aliases) for each in attachments
     )
+
+
+def record_start(change: Transition, **data: Json) -> None:
+    seals = chain.seal("start", change.run)
+    for upload in change.run.uploads():
+        seals |= chain.seal("file", upload)
+    change.record("run.created", "", seals, goal=change.run.goal_text, **data)
 
 
 def cancel(run: Run, actor: Actor) -> None:
@@ -80,7 +87,7 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
     stopped.update(state=Job.State.DONE, token=None, lease_expires_at=None)
     for step_run in run.step_runs.filter(status__in=StepRun.UNFINISHED).exclude(job__in=spared_ids):
         steps.close_unfinished(change, step_run)
-    change.record("run.status", status=status, error=error)
+    change.record("run.status", "", chain.seal("end", run), status=status, error=error)
     for child in change.live_children():
         end(child, Run.Status.CANCELLED)
 

@@ -75,6 +75,9 @@ def _even_so(write: Call | None) -> str:
 
 def _shortfall(row: StepRun, tool: Tool | None) -> str:
     """Nothing, if the step is over and every item was done in full."""
+    if row.reused and row.output:
+        kept, rest = len(row.output["items"]), len(row.output["failed"] + row.output["skipped"])
+        return f"{kept} of {count(kept + rest, 'item')} succeeded in the earlier run." * bool(rest)
     items = list(row.item_rows().order_by("item_index"))
     done = [each for each in items if each.status == Status.SUCCEEDED]
     notes = [

@@ -73,7 +73,7 @@ def _turned_down(run: Run, basis: Plan) -> list[JsonObject]:
     proposals = {
         (each.plan_id, each.shown["verdict"]): {
             "verdict": each.shown["verdict"],
-            **({} if each.shown["unchanged"] else {"plan": each.plan.document}),
+            **({} if each.shown["unchanged"] else {"plan": each.reviewed_plan.document}),
             **each.answer,
         }
         for each in earlier.select_related("plan")

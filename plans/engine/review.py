@@ -48,10 +48,10 @@ def edit(run: Run, base: int, document: JsonObject, actor: Actor, reason: str) -
 
 def approve(decision: Decision, actor: Actor) -> None:
     context = RunContext(decision.run)
-    revisions.require_approvable(decision.plan, context)
+    revisions.require_approvable(decision.reviewed_plan, context)
     with answering(decision, actor, "approve") as change:
         change.run.constants = context.constants
-        adoption.adopt(change, decision.plan, context.pins())
+        adoption.adopt(change, decision.reviewed_plan, context.pins())
         advance(change)
 
 

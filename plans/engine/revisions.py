@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.conf import settings
 
-from plans.engine import decisions, forks
+from plans.engine import chain, decisions, forks
 from plans.engine.context import RunContext
 from plans.engine.transitions import Transition, transition
 from plans.errors import Invalid
@@ -68,7 +68,13 @@ def add(change: Transition, draft: Draft, reason: str = "", causes: Sequence[str
         graph=draft.analysis.graph,
         problems=[problem.as_json() for problem in draft.analysis.problems],
     )
-    change.record("plan.revised", revision=plan.revision, source=draft.source)
+    change.record(
+        "plan.revised",
+        "",
+        chain.seal("revision", plan),
+        revision=plan.revision,
+        source=draft.source,
+    )
     return plan
 
 

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from plans.engine import holds, replans, steps
+from plans.engine import budget, holds, replans, steps
 from plans.engine.steps import NOT_TAKEN
 from plans.engine.transitions import Transition
 from plans.errors import Fault
@@ -10,6 +10,7 @@ from plans.language.graph import Graph
 from plans.models import Job, Plan, StepRun
 
 Status = StepRun.Status
+_IDLE = (None, Job.State.PARKED)
 _LOST = (Status.SKIPPED, Status.FAILED)
 
 
@@ -18,7 +19,9 @@ def advance(change: Transition) -> None:
 
     It begins at the root, since a family of runs shares its holds and its limit on steps at once.
     """
-    _advance(change.root)
+    if not change.root.run.has_ended:
+        budget.review(change.root)
+        _advance(change.root)
 
 
 def _advance(change: Transition) -> None:
@@ -29,7 +32,7 @@ def _advance(change: Transition) -> None:
     if is_frozen or run.replan_id:
         holds.park_idle_jobs(change)
     if not is_frozen:
-        for job in run.jobs.filter(state=Job.State.PARKED, step_run=None):
+        for job in run.jobs.filter(state=Job.State.PARKED, step_run=None, awaits=None):
             change.enqueue(job)
         if run.replan_id:
             replans.proceed(change)
@@ -42,10 +45,10 @@ def _advance(change: Transition) -> None:
 def _start_steps(change: Transition) -> None:
     run = change.run
     graph = Plan.objects.values_list("graph", flat=True).get(pk=run.plan_id or 0)
-    rows = list(run.step_runs.steps().values_list("step_id", "status", "job__state"))
-    status = {step_id: each for step_id, each, _ in rows}
+    rows = list(run.step_runs.steps().values_list("step_id", "status", "job__state", "job__awaits"))
+    status = {step_id: each for step_id, each, *_ in rows}
     _skip_dependents(change, graph, status)
-    idle = {step_id for step_id, _, state in rows if state in (None, Job.State.PARKED)}
+    idle = {step_id for step_id, _, state, awaits in rows if state in _IDLE and not awaits}
     ready = [
         step_id
         for step_id, needs in graph.items()
@@ -55,17 +58,21 @@ def _start_steps(change: Transition) -> None:
     ]
     looking_on = [step_id for step_id in idle if status[step_id] == Status.RUNNING]
     ready += [step_id for step_id in looking_on if not _is_outstanding(change, step_id)]
-    busy = Job.objects.filter(run__root=run.root_id, kind=Job.Kind.STEP).active().count()
+    # A step that waits for budget keeps its place, or every item would come to wait behind it.
+    family = Job.objects.filter(run__root=run.root_id, kind=Job.Kind.STEP)
+    busy = (family.active() | family.filter(state=Job.State.PARKED, awaits__isnull=False)).count()
     room = max(0, settings.PLANROOM_MAX_PARALLEL_STEPS - busy)
     due = list(run.step_runs.steps().filter(step_id__in=ready[:room]).select_related("job"))
     items = run.step_runs.items().filter(step_id__in=looking_on, status=Status.PENDING)
     items = items.exclude(job__state__in=(Job.State.READY, Job.State.RUNNING))
+    items = items.filter(job__awaits=None)
     due += items.order_by("item_index").select_related("job")[: room - len(due)]
     for row in due:
         # A step that waited carries on in the job that holds its calls.
         parked = getattr(row, "job", None)
         change.enqueue(parked or Job(run=run, kind=Job.Kind.STEP, step_run=row))
-    if not (any(each in StepRun.UNFINISHED for each in status.values()) or run.jobs.active()):
+    at_work = run.jobs.active() | run.jobs.filter(state=Job.State.PARKED, kind=Job.Kind.FINALIZE)
+    if not (any(each in StepRun.UNFINISHED for each in status.values()) or at_work):
         change.enqueue(Job(run=run, kind=Job.Kind.FINALIZE))
 
 

@@ -1,13 +1,14 @@
 """What a person can do to a run besides answering it: pause, resume, redirect, add files."""
 
-from plans.engine import decisions, plan_job, replans, revisions
+from plans.engine import chain, decisions, plan_job, replans, revisions
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.review import require_editable
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition, transition
 from plans.errors import Conflict, Invalid
-from plans.models import Attachment, Replan, Run, Upload
+from plans.llm.prices import in_dollars
+from plans.models import Attachment, Decision, Replan, Run, Upload
 
 Request = tuple[Replan.Trigger, str]
 
@@ -20,6 +21,25 @@ def set_paused(run: Run, actor: Actor, paused: bool) -> None:
             if each.run.paused != paused:
                 each.run.paused, each.run.error = paused, None
                 each.record("run.paused" if paused else "run.resumed")
+        advance(change)
+
+
+def raise_budget(decision: Decision, actor: Actor, nano: int | None, tokens: int | None) -> None:
+    given = {"budget_usd": in_dollars(nano), "budget_tokens": tokens}
+    raised = {name: value for name, value in given.items() if value is not None}
+    if not any(raised.get(name, 0) > decision.shown[name] for name in decision.shown["reached"]):
+        wanted = " or ".join(f"`{name}`" for name in decision.shown["reached"])
+        raise Invalid(f"Give a new total {wanted}, above the present one.")
+    with decisions.answering(decision, actor, "approve", **raised) as change:
+        run = change.run
+        run.budget_nano = run.budget_nano if nano is None else nano
+        run.budget_tokens = run.budget_tokens if tokens is None else tokens
+        advance(change)
+
+
+def refuse_budget(decision: Decision, actor: Actor, comment: str) -> None:
+    with decisions.answering(decision, actor, "reject", comment=comment) as change:
+        change.run.paused = True
         advance(change)
 
 
@@ -94,5 +114,11 @@ def _attach(change: Transition, uploads: list[Upload]) -> list[Request]:
     new = [upload for upload in uploads if upload not in attached]
     for upload in new:
         Attachment.objects.create(run=change.run, upload=upload)
-        change.record("run.file_attached", file=str(upload.id), name=upload.name)
+        change.record(
+            "run.file_attached",
+            "",
+            chain.seal("file", upload),
+            file=str(upload.id),
+            name=upload.name,
+        )
     return [(Replan.Trigger.FILES, f"Attached {', '.join(map(str, new))}.")] if new else []

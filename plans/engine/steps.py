@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from django.conf import settings
 
+from plans.engine import chain
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.language.values import JsonObject
@@ -28,7 +29,8 @@ def move(change: Transition, step_run: StepRun, status: Status, why: Fault | Non
     details: JsonObject = {"error": step_run.error} if why else {}
     details |= {"index": step_run.item_index} if step_run.is_item else {}
     event = f"{'item' if step_run.is_item else 'step'}.{status}"
-    change.record(event, step_run.step_id, attempt=step_run.attempt, **details)
+    seals = chain.seal("output", step_run) if step_run.output is not None else None
+    change.record(event, step_run.step_id, seals, attempt=step_run.attempt, **details)
 
 
 def keep_output(step_run: StepRun, output: JsonObject) -> None:

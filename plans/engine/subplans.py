@@ -60,5 +60,5 @@ def _start(change: Transition, job: Job, child: Run) -> None:
     change.run.has_children = True
     job.payload = {"child": str(child.id)}
     change.record("step.delegated", job.step_id, child=str(child.id))
-    change.on(child.id).record("run.created", parent=str(change.run.id))
+    lifecycle.record_start(change.on(child.id), parent=str(change.run.id))
     change.enqueue(Job(run=child, kind=Job.Kind.PLAN))

@@ -11,10 +11,12 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.utils import timezone
 
-from plans.engine import push
+from plans.engine import chain, push
 from plans.engine.dispatch import dispatch
 from plans.language.values import Json
-from plans.models import Decision, Event, Job, Run, User
+from plans.models import Decision, Event, Job, Run, Share, User
+
+_ONLY_BEGUN = {"call.started"}
 
 
 @dataclass(frozen=True)
@@ -55,19 +57,16 @@ class Transition:
         ids = self.run.children.unfinished().order_by("created_at").values_list("id", flat=True)
         return [child for child in map(self.on, ids) if not child.run.has_ended]
 
-    def record(self, event: str, /, step_id: str = "", **data: Json) -> None:
-        self.run.event_count += 1
-        self.events.append(
-            Event(
-                run=self.run,
-                number=self.run.event_count,
-                kind=event,
-                step_id=step_id,
-                actor=self.actor.user if self.actor else None,
-                data=data,
-                created_at=self.now,
-            )
-        )
+    def record(
+        self, kind: str, /, step_id: str = "", seals: dict[str, str] | None = None, **data: Json
+    ) -> None:
+        run = self.run
+        run.event_count += 1
+        event = Event(run=run, number=run.event_count, kind=kind, step_id=step_id, data=data)
+        event.actor, event.created_at = self.actor.user if self.actor else None, self.now
+        event.seals = seals or {}
+        run.head = event.digest = chain.link(run.head, chain.exported(event, *chain.EVENT))
+        self.events.append(event)
 
     def enqueue(self, job: Job, delay: float = 0) -> None:
         """Make `job` ready. The sweeper sends a delayed one when its time comes."""
@@ -80,7 +79,7 @@ class Transition:
 
     def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
         job.state, job.token, job.lease_expires_at = state, None, None
-        job.throttled_since = None
+        job.throttled_since = job.awaits = None
         job.save()
 
 
@@ -91,15 +90,19 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
         yield change
         change.above()  # A run's status and page follow those of its sub-plans.
         touched = list(change.family.values())
-        for each in touched:
-            _settle_status(each)
+        # A transition that only begins a call changes no status.
+        if {event.kind for each in touched for event in each.events} != _ONLY_BEGUN:
+            for each in touched:
+                _settle_status(each)
         events = [event for each in touched for event in each.events]
         for each in touched if events else ():
             each.run.save()
             transaction.on_commit(partial(push.run_changed, each.run.id), robust=True)
         Event.objects.bulk_create(events)
         if any(event.kind.startswith(("decision.", "run.status")) for event in events):
-            transaction.on_commit(partial(push.inbox_changed, change.run.owner_id), robust=True)
+            sharing = Share.objects.filter(run=change.run.root_id).values_list("user", flat=True)
+            for user_id in (change.run.owner_id, *sharing):
+                transaction.on_commit(partial(push.inbox_changed, user_id), robust=True)
 
 
 def _locked(run_id: UUID) -> Run:

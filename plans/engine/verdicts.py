@@ -14,7 +14,7 @@ Status = StepRun.Status
 def approve(decision: Decision, actor: Actor) -> None:
     verdict = decision.shown["verdict"]
     if verdict == "revise":
-        revisions.require_approvable(decision.plan, RunContext(decision.run))
+        revisions.require_approvable(decision.reviewed_plan, RunContext(decision.run))
     carry_out(decision, actor, verdict, action="approve")
 
 
@@ -30,7 +30,7 @@ def carry_out(decision: Decision, actor: Actor, verdict: str, action: str = "") 
             reason = decision.shown["reason"] or "The replanner found no way to reach the goal."
             lifecycle.end(change, Run.Status.FAILED, Fault("gave_up", reason).as_json())
         elif verdict in ("revise", "keep"):
-            plan = decision.plan if verdict == "revise" else run.plan
+            plan = decision.reviewed_plan if verdict == "revise" else run.plan
             adoption.adopt(change, plan, pins, retry=failed)
         elif verdict == "continue":
             _accept_outputs(change, failed)

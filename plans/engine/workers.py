@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.db import OperationalError, connection
 
-from plans.engine import dispatch, jobs, leases
+from plans.engine import dispatch, jobs, leases, notices, retention
 from plans.engine.sweeper import sweep
 from plans.models import Job
 
 logger = logging.getLogger(__name__)
 
+_CHORE_SECONDS = 15
 _TICK_SECONDS = 0.25
 
 
@@ -29,10 +30,13 @@ class Workers:
         self._stopped = threading.Event()
         self._renewed_at = 0.0
         self._clock = threading.Thread(target=self._keep_time, name="heartbeat", daemon=True)
+        # Apart from the heartbeat, which must never wait for a mail server.
+        self._housekeeper = threading.Thread(target=self._keep_house, name="chores", daemon=True)
 
     def start(self) -> None:
         dispatch.deliver_through(self._submit)
         self._clock.start()
+        self._housekeeper.start()
 
     def stop(self) -> None:
         """Calls in flight are handed back, except writes, which are given time to finish."""
@@ -44,6 +48,7 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
         self._stopped.set()
         self._clock.join()
+        self._housekeeper.join()
 
     def _submit(self, job_id: int) -> None:
         with self._lock:
@@ -75,6 +80,12 @@ class Workers:
         _guarded(lambda: Job.objects.filter(state=Job.State.READY).update(sent_at=None))
         while not self._stopped.wait(min(_TICK_SECONDS, settings.PLANROOM_LEASE_SECONDS / 6)):
             _guarded(self._tick)
+        connection.close()
+
+    def _keep_house(self) -> None:
+        while not self._stopping.wait(min(_CHORE_SECONDS, settings.PLANROOM_NOTIFY_SECONDS)):
+            _guarded(notices.send_due)
+            _guarded(retention.delete_expired)
         connection.close()
 
     def _tick(self) -> None:

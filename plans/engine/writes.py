@@ -1,6 +1,6 @@
 """A person's answers about a write: whether to make it, and what became of one in doubt."""
 
-from plans.engine import bulk, decisions, holds, steps
+from plans.engine import bulk, chain, decisions, holds, steps
 from plans.engine.context import RunContext
 from plans.engine.decisions import answering
 from plans.engine.scheduling import advance
@@ -29,6 +29,14 @@ def approve(
         _carry_on(change, _job(decision))
 
 
+def propose(decision: Decision, actor: Actor, arguments: JsonObject) -> None:
+    """An edit that its author may not approve takes the place of the call that was asked about."""
+    _check_edit(decision, arguments)
+    with answering(decision, actor, "edit", arguments=arguments) as change:
+        kind, shown = Decision.Kind.CALL, {**decision.shown, "arguments": arguments}
+        decisions.open_decision(change, kind, decision.plan, decision.job, decision.slot, **shown)
+
+
 def reject(decision: Decision, actor: Actor, comment: str) -> None:
     why = Fault("rejected", f"{actor.user} rejected it{f': {comment}' if comment else '.'}")
     if "items" in decision.shown:
@@ -38,7 +46,7 @@ def reject(decision: Decision, actor: Actor, comment: str) -> None:
         job = _job(decision)
         if _is_agent(job):
             # On record as the call's answer, which is how the agent hears of it.
-            Call.objects.create(
+            call = Call.objects.create(
                 run=change.run,
                 job=job,
                 step_run=job.step_run,
@@ -50,6 +58,8 @@ def reject(decision: Decision, actor: Actor, comment: str) -> None:
                 error=why.as_json(),
                 finished_at=change.now,
             )
+            seals = chain.seal("request", call) | chain.seal("result", call)
+            change.record("call.refused", job.step_id, seals, call=call.pk, name=call.name)
         _go_without(change, job, why)
 
 
@@ -64,6 +74,8 @@ def resolve(decision: Decision, actor: Actor, action: str, output: JsonObject | 
             tool = known_tools().get(call.name)
             call.response = (tool.assumed_result(call.request) if tool else {}) | (output or {})
         call.save(update_fields=["resolution", "response"])
+        seals = chain.seal("result", call)
+        change.record("call.resolved", job.step_id, seals, call=call.pk, resolution=action)
         if action == Call.Resolution.SKIP:
             why = Fault(
                 "outcome_unknown", f"It may or may not have happened; {actor.user} skipped it."

@@ -101,5 +101,15 @@ def with_confirms_settled(
     return {**new, "steps": [settled(raw) for raw in steps_of(new)]}
 
 
+def without_waivers(document: JsonObject) -> JsonObject:
+    steps = [
+        {name: value for name, value in raw.items() if name != "confirm"}
+        if read_step(raw)[0].confirm is False
+        else raw
+        for raw in steps_of(document)
+    ]
+    return {**document, "steps": steps}
+
+
 def _id_of(raw: Json) -> str:
     return read_step(raw)[0].id

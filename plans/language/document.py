@@ -63,6 +63,11 @@ class Step(_Part):
             if (source := getattr(self, name)) and isinstance(source, str):
                 yield name, source
 
+    def as_written(self) -> JsonObject:
+        """The fields that it sets, with its arguments among them."""
+        fields = self.model_dump(exclude_defaults=True, exclude={"title", "arguments"})
+        return fields | {f"› {name}": value for name, value in self.arguments.items()}
+
     def sets(self, field: str) -> bool:
         return bool(getattr(self, field) != Step.model_fields[field].default)
 

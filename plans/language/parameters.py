@@ -4,21 +4,24 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from plans.language.document import read_step
+from plans.language.document import read_document, read_step
 from plans.language.editing import steps_of
-from plans.language.templates import is_literal
+from plans.language.templates import is_literal, strings_in
 from plans.language.toolspec import ToolSpec
 from plans.language.values import Json, JsonObject, is_date, is_number, loads, to_text, type_of
 
 _SQL = re.compile(
     r"""--[^\n]* | /\*.*?\*/
-    | (?P<lead>(?:(?P<column>\w+|"[^"]+")\)?\s*(?P<test>[<>!]=|<>|[<>=]|\bI?LIKE\b|\bBETWEEN\b)
+    | (?P<lead>(?:(?:(?P<column>\w+|"[^"]+")\)?\s*)?(?P<test>[<>!]=|<>|[<>=]|\bI?LIKE\b|\bBETWEEN\b)
                  | \b(?P<limit>LIMIT)\b)\s*)?
-      (?: (?:\bDATE\s*)?'(?P<date>\d{4}-\d\d-\d\d)'(?:::DATE\b)?
-        | '(?P<text>(?:[^']|'')*)' | (?<![\w$.])(?P<number>-?\d+(?:\.\d+)?)(?![\w.]) )
+      (?: (?:\b(?P<cast>DATE|TIMESTAMP|TIMESTAMPTZ|TIME|INTERVAL)\s*)?'(?P<text>(?:[^']|'')*)'
+        | (?<![\w$.])(?P<number>-?\d+(?:\.\d+)?)(?![\w.]) )
     | "[^"]*" """,
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+# Arguments that are read by a person. An address or a file's name is never reworded.
+_PROSE = ("subject", "body", "text")
 _DATE_NAMES = {">": "since", ">=": "since", "between": "since", "<": "until", "<=": "until"}
 _LONGEST_VALUE = 120
 
@@ -29,6 +32,8 @@ class Candidate:
     # What it might be called. Two equal numbers with different names are two candidates.
     name: str
     steps: list[str] = field(default_factory=list)
+    # False for a use that is not worth an input by itself, but follows one if it is made.
+    is_offered: bool = True
 
     @property
     def type(self) -> str:
@@ -47,6 +52,8 @@ def candidates(document: JsonObject, tools: Mapping[str, ToolSpec]) -> list[Cand
     found: dict[tuple[str, str], Candidate] = {}
 
     def note(each: Candidate) -> str:
+        if not (each.is_offered or each.key in found):
+            return ""
         known = found.setdefault(each.key, each).steps
         known += [title for title in each.steps if title not in known]
         return ""
@@ -68,12 +75,30 @@ def with_inputs(
     return _reworded(changed, tools, chosen)
 
 
+def leftovers(document: JsonObject, chosen: Mapping[str, Candidate]) -> list[str]:
+    """Where a value that is now an input is still written out, and so will not follow it."""
+    parsed = read_document(document)[0]
+    places = {f"“{s.label}”": s.model_dump(exclude={"id", "needs"}) for s in parsed.steps}
+    return [
+        f"{to_text(each.value)} is still written out in {place}, where it ignores `{name}`."
+        for name, each in chosen.items()
+        for place, fields in {**places, "the answer": parsed.answer}.items()
+        if re.search(
+            rf"(?<![\w$.\[]){re.escape(to_text(each.value))}(?!\w|\.\d)",
+            " ".join(strings_in(fields)),
+        )
+    ]
+
+
 def described(text: str, chosen: Mapping[str, Candidate], form: str = "[{}]") -> str:
     """Words that named the old value would be untrue of the next run."""
-    names = {c.value: name for name, c in chosen.items() if c.type in ("text", "date")}
+    # Only dates and names: "paid" may be a status in a query, and a plain word in an email.
+    names = {
+        c.value: n for n, c in chosen.items() if re.fullmatch(r"[A-Z].+|\d{4}-.+", str(c.value))
+    }
     words = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
     return re.sub(
-        rf"\{{\{{.*?\}}\}}|(?<![\w-])({words})(?![\w-])",
+        rf"\{{\{{.*?\}}\}}|(?<![\w@/.-])({words})(?![\w@/-]|\.\w)",
         lambda match: form.format(names[match[1]]) if match[1] else match[0],
         text,
         flags=re.DOTALL,
@@ -114,11 +139,11 @@ def _query(query: str, params: JsonObject, choose: Chooser) -> tuple[str, JsonOb
     added: JsonObject = {}
 
     def parameter(match: re.Match[str]) -> str:
-        name = _slug(match["column"] or match["limit"] or "until")
-        if match["date"] and is_date(match["date"]):
-            found = Candidate(match["date"], _DATE_NAMES.get((match["test"] or "").lower(), name))
-        elif match["lead"] and match["text"]:
-            found = Candidate(match["text"].replace("''", "'"), name)
+        name, text = _slug(match["column"] or match["limit"] or ""), match["text"] or ""
+        if _MOMENT.fullmatch(text):
+            found = Candidate(text, _DATE_NAMES.get((match["test"] or "").lower(), "until"))
+        elif text and (match["cast"] or "").upper() != "INTERVAL":
+            found = Candidate(text.replace("''", "'"), name, is_offered=bool(match["lead"]))
         elif match["lead"] and re.fullmatch(r"-?(0|[1-9]\d{0,30})(\.\d+)?", match["number"] or ""):
             found = Candidate(loads(match["number"]), name)
         else:
@@ -126,8 +151,9 @@ def _query(query: str, params: JsonObject, choose: Chooser) -> tuple[str, JsonOb
         if not (chosen := choose(found)):
             return match[0]
         key = f"{chosen}_input" if chosen in params else chosen
+        cast = f"::{match['cast']}" if match["cast"] else ""
         added[key] = f"{{{{ inputs.{chosen} }}}}"
-        return f"{match['lead'] or ''}${key}{'::DATE' * bool(match['date'])}"
+        return f"{match['lead'] or ''}${key}{cast}"
 
     return _SQL.sub(parameter, query), added
 
@@ -149,7 +175,9 @@ def _reworded(
     steps = [part(raw, ["instruction"], ["title", "expect"]) for raw in steps_of(document)]
     for raw in steps:
         if tool := tools.get((step := read_step(raw)[0]).tool):
-            raw["arguments"] = part(step.arguments, list(tool.templated(step.arguments)), [])
+            raw["arguments"] = part(
+                step.arguments, [n for n in _PROSE if n in tool.templated(step.arguments)], []
+            )
     return {**part(document, ["answer"], ["summary", "assumptions"]), "steps": steps}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import threading
 import time
@@ -12,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from django.conf import settings
 
 from plans.errors import Fault, Interrupted, Outlook
-from plans.language.values import Json, JsonObject, dumps
+from plans.language.values import Json, JsonObject, dumps, size_in_bytes
 from plans.llm import chat, failures, responses
 from plans.llm.assembly import Assembly, as_object
-from plans.llm.types import Endpoint, Reply, Request
+from plans.llm.types import Endpoint, Reply, Request, Usage
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 CHARACTERS_PER_TOKEN = 4
 # No tokeniser averages this many, so a reply past it comes from a server that ignores the cap.
 _MOST_CHARACTERS_PER_TOKEN = 12
+# What a server's chat template adds to a prompt, at most.
+_TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 500, 10
+_PIECES_WITHOUT_TOKENS = 16
 _POLL_SECONDS = 0.05
 # While a model pauses, its text is repeated for the sake of pages that were opened since.
 _REPEAT_SECONDS = 1
@@ -48,11 +52,23 @@ def estimate_tokens(request: Request) -> int:
     )
 
 
+def worst_case(request: Request) -> Usage:
+    """No token is shorter than a byte, in any language."""
+    wrapping = _TEMPLATE_TOKENS + _TOKENS_A_MESSAGE * len(request.messages)
+    size = size_in_bytes(request.model_dump(exclude_defaults=True))
+    return Usage(input_tokens=size + wrapping, output_tokens=request.max_output_tokens)
+
+
 def _check_fit(endpoint: Endpoint, request: Request) -> None:
     """Some servers drop the start of a prompt that is too long, without a word."""
     if endpoint.context_tokens and (size := estimate_tokens(request)) > endpoint.context_tokens:
         detail = f" It is about {size:,} tokens, and the context is {endpoint.context_tokens:,}."
-        raise failures.overflow(endpoint, detail)
+        raise _unbilled(failures.overflow(endpoint, detail))
+
+
+def _unbilled(fault: Fault, is_certain: bool = True) -> Fault:
+    fault.cost_nothing = is_certain
+    return fault
 
 
 class _Call:
@@ -104,9 +120,11 @@ class _Call:
                     self.endpoint, error.status_code, error.body, error.response.headers
                 )
                 if fault.code != "model_bad_request" or not self._adjust(body, fault.message):
-                    raise fault from None
-            except (openai.APIConnectionError, httpx2.HTTPError):
-                raise failures.unreachable(self.endpoint) from None
+                    refused = error.status_code < 500 or fault.outlook == Outlook.THROTTLED
+                    raise _unbilled(fault, refused) from None
+            except (openai.APIConnectionError, httpx2.HTTPError) as error:
+                unsent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+                raise _unbilled(failures.unreachable(self.endpoint), unsent) from None
             except (openai.APIError, failures.ErrorInReply) as error:
                 raise failures.provider_fault(self.endpoint, None, error.body) from None
             except ValueError:
@@ -114,11 +132,15 @@ class _Call:
                 raise Fault("model_bad_reply", message, Outlook.PASSING) from None
 
     async def _stream(self, client: "AsyncOpenAI", body: JsonObject) -> None:
-        most = self.request.max_output_tokens * _MOST_CHARACTERS_PER_TOKEN
+        cap, fewest_tokens = self.request.max_output_tokens, 0
         async with aclosing(self._pieces(client, body)) as pieces:  # type: ignore[type-var]
             async for piece in pieces:
+                before = self.assembly.progress
                 self.protocol.absorb(self.assembly, as_object(piece))
-                if self.assembly.progress > most:
+                # A piece that holds any text holds at least one token.
+                grown = self.assembly.progress - before
+                fewest_tokens += math.ceil(grown / _MOST_CHARACTERS_PER_TOKEN)
+                if fewest_tokens > cap + _PIECES_WITHOUT_TOKENS and not self.assembly.finish:
                     self.assembly.finish, self.assembly.usage = "length", None
                     return
 

@@ -1,6 +1,6 @@
 """The rows. They are the truth; only `plans.engine` changes a status."""
 
-from plans.models.accounts import ApiToken, User
+from plans.models.accounts import ApiToken, Invitation, Role, User
 from plans.models.decisions import Decision
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
@@ -9,24 +9,33 @@ from plans.models.providers import Provider, RoleModel
 from plans.models.replans import Replan
 from plans.models.runs import Goal, Plan, Run
 from plans.models.services import StoredService
+from plans.models.sharing import Access, Share
+from plans.models.site import AdminEntry, ModelPrice, Policy
 from plans.models.steps import StepRun
 from plans.models.trace import Call, Event
 
 __all__ = [
+    "Access",
+    "AdminEntry",
     "ApiToken",
     "Attachment",
     "Call",
     "Decision",
     "Event",
     "Goal",
+    "Invitation",
     "Job",
+    "ModelPrice",
     "Plan",
     "Playbook",
     "PlaybookVersion",
+    "Policy",
     "Provider",
     "Replan",
+    "Role",
     "RoleModel",
     "Run",
+    "Share",
     "StepRun",
     "StoredService",
     "Upload",

@@ -29,6 +29,7 @@ class Decision(models.Model):
         CALL = "call"
         QUESTION = "question"
         OUTCOME = "outcome"
+        BUDGET = "budget"
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -38,7 +39,8 @@ class Decision(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
     kind = models.CharField(max_length=10, choices=Kind)
-    plan = models.ForeignKey(Plan, models.CASCADE, related_name="decisions")
+    # Null for a budget that runs out before there is a plan.
+    plan = models.ForeignKey(Plan, models.CASCADE, null=True, related_name="decisions")
     job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="decisions")
     # Which of the job's calls it is about.
     slot = models.PositiveIntegerField(null=True)
@@ -51,6 +53,7 @@ class Decision(models.Model):
     answered_via = models.CharField(max_length=10, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True)
+    notified_at = models.DateTimeField(null=True)
 
     objects = DecisionQuerySet.as_manager()
 
@@ -60,3 +63,8 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} decision {self.id}"
+
+    @property
+    def reviewed_plan(self) -> Plan:
+        assert self.plan
+        return self.plan

@@ -3,9 +3,24 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+from django.db.models import Q
+from django.urls import reverse
 
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
+from plans.models.sharing import Access, reach
+
+
+class UploadQuerySet(models.QuerySet["Upload"]):
+    def visible_to(self, user: User, access: Access = Access.VIEW) -> "UploadQuerySet":
+        """Whoever can see a run can see its files. An auditor sees no others."""
+        given = Attachment.objects.filter(run__root__in=user.shares.values("run"))
+        given = Attachment.objects.all() if user.is_auditor else given
+        allowed = Q(owner=user) if user.is_auditor else Q()
+        allowed &= reach(user, access, "upload")
+        if access == Access.VIEW:
+            allowed |= Q(pk__in=given.values("upload"))
+        return self.filter(allowed, deleted_at=None)
 
 
 class Upload(models.Model):
@@ -25,11 +40,16 @@ class Upload(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)
 
+    objects = UploadQuerySet.as_manager()
+
     class Meta:
         ordering = ["created_at"]
 
     def __str__(self) -> str:
         return f"{self.name} (deleted)" if self.deleted_at else self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("file", args=[self.id])
 
     @property
     def folder(self) -> Path:

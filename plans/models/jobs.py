@@ -37,6 +37,8 @@ class Job(models.Model):
     sent_at = models.DateTimeField(null=True)
     retries = models.PositiveSmallIntegerField(default=0)
     lost_workers = models.PositiveSmallIntegerField(default=0)
+    # While it is parked for want of budget: the `tokens` and `nano` that its next call may take.
+    awaits = ExactJSONField(null=True)
     throttled_since = models.DateTimeField(null=True)
 
     objects = JobQuerySet.as_manager()

@@ -5,11 +5,12 @@ from django.urls import reverse
 
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
+from plans.models.sharing import Access, reach
 
 
 class PlaybookQuerySet(models.QuerySet["Playbook"]):
-    def visible_to(self, user: User) -> "PlaybookQuerySet":
-        return self.filter(owner=user, deleted_at=None)
+    def visible_to(self, user: User, access: Access = Access.VIEW) -> "PlaybookQuerySet":
+        return self.filter(reach(user, access, "playbook"), deleted_at=None)
 
 
 class Playbook(models.Model):
@@ -51,6 +52,9 @@ class PlaybookVersion(models.Model):
     document = ExactJSONField()
     # The tables that the plan reads: each `name`, with the `name` and `type` of its `columns`.
     tables = ExactJSONField(default=list)
+    strategy = models.CharField(max_length=10, default="plan")
+    # The run that it was saved from.
+    source = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

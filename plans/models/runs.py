@@ -12,6 +12,7 @@ from plans.language.problems import Problem, errors
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
 from plans.models.files import Upload
+from plans.models.sharing import Access, reach
 
 
 class Goal(models.Model):
@@ -24,6 +25,9 @@ class Goal(models.Model):
     # Null means every tool that is set up.
     tools = ExactJSONField(null=True)
     strategy = models.CharField(max_length=10, default="plan")
+    # Null means the default. Money is in billionths of a dollar.
+    budget_nano = models.BigIntegerField(null=True)
+    budget_tokens = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
@@ -32,8 +36,8 @@ class Goal(models.Model):
 
 
 class RunQuerySet(models.QuerySet["Run"]):
-    def visible_to(self, user: User) -> "RunQuerySet":
-        return self.filter(owner=user)
+    def visible_to(self, user: User, access: Access = Access.VIEW) -> "RunQuerySet":
+        return self.filter(reach(user, access, "run", key="root"))
 
     def roots(self) -> "RunQuerySet":
         return self.filter(parent=None)
@@ -97,6 +101,16 @@ class Run(models.Model):
     answer = models.TextField(blank=True)
     error = ExactJSONField(null=True)
 
+    # Only a root's count. Null means no limit.
+    budget_nano = models.BigIntegerField(null=True)
+    budget_tokens = models.BigIntegerField(null=True)
+    # A `budget` decision may be open. Saves a query at every other run's transitions.
+    is_over_budget = models.BooleanField(default=False)
+    # The `tokens` and `nano` that the whole run was expected to take, at its last approval.
+    estimate = ExactJSONField(null=True)
+
+    # The digest of its last event, which depends on all those before.
+    head = models.CharField(max_length=64, blank=True)
     event_count = models.PositiveIntegerField(default=0)
     output_bytes = models.BigIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -157,11 +171,11 @@ class Run(models.Model):
         return [*self.parent.ancestors(), self.parent] if self.parent else []
 
     def lineage(self) -> list[uuid.UUID]:
-        """Its own id, and those of the runs that it was forked from."""
-        found, source = [self.id], self.forked_from_id
-        while source:
-            found.append(source)
-            source = Run.objects.values_list("forked_from", flat=True).get(pk=source)
+        """Its own id first, then those of every run that it is tied to by forks."""
+        forks = Run.objects.filter(goal=self.goal_id).exclude(forked_from=None)
+        links, found = list(forks.values_list("id", "forked_from")), [self.id]
+        for known in found:
+            found += [new for link in links if known in link for new in link if new not in found]
         return found
 
     def uploads(self) -> list[Upload]:

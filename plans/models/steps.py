@@ -14,6 +14,9 @@ class StepRunQuerySet(models.QuerySet["StepRun"]):
     def items(self) -> "StepRunQuerySet":
         return self.filter(current=True, item_index__isnull=False)
 
+    def unbegun(self) -> "StepRunQuerySet":
+        return self.filter(status=StepRun.Status.PENDING, job__calls=None, job__decisions=None)
+
     def in_flight(self) -> "StepRunQuerySet":
         """A step whose job is parked only looks on, while its items or its sub-plan run."""
         return self.filter(status=StepRun.Status.RUNNING).exclude(job__state="parked")

@@ -1,5 +1,6 @@
 """The record of what happened: every call, and every event."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -7,12 +8,49 @@ from django.db import models
 from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
-from plans.language.values import JsonObject
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
 from plans.models.jobs import Job
 from plans.models.runs import Run
 from plans.models.steps import StepRun
+
+_WAS_SERVED = Q(charged_tokens__gt=0) | Q(status="succeeded")
+_SUMS = {
+    "calls": Count("id"),
+    "read": Sum("input_tokens"),
+    "written": Sum("output_tokens"),
+    "unreported": Count("id", filter=Q(input_tokens=None)),
+    "tokens": Sum("charged_tokens", default=0),
+    "known_nano": Sum("cost_nano", default=0),
+    "unpriced": Count("id", filter=Q(cost_nano=None) & _WAS_SERVED),
+    "known_on_planner": Sum("planner_nano", default=0),
+    "unpriced_on_planner": Count("id", filter=Q(planner_nano=None) & _WAS_SERVED),
+}
+
+
+@dataclass(frozen=True)
+class Spend:
+    """The sum of some model calls. `read` and `written` are None if no server reported any."""
+
+    calls: int
+    read: int | None
+    written: int | None
+    unreported: int
+    # What budgets are charged: the usage reported, or else the reservation.
+    tokens: int
+    known_nano: int
+    unpriced: int
+    known_on_planner: int
+    unpriced_on_planner: int
+
+    @property
+    def nano(self) -> int | None:
+        """An unknown price is never taken for zero."""
+        return None if self.unpriced else self.known_nano
+
+    @property
+    def nano_on_planner(self) -> int | None:
+        return None if self.unpriced_on_planner else self.known_on_planner
 
 
 class CallQuerySet(models.QuerySet["Call"]):
@@ -20,6 +58,10 @@ class CallQuerySet(models.QuerySet["Call"]):
         """Writes that were made, are being made, or may have been."""
         ruled_out = Q(status=Call.Status.UNKNOWN, resolution=Call.Resolution.RETRY)
         return self.filter(is_write=True).exclude(ruled_out | Q(status=Call.Status.FAILED))
+
+    def settled_under(self, run: Run) -> "CallQuerySet":
+        """With its sub-plans' calls. One in flight has only a reservation."""
+        return self.filter(run__in=run.subtree()).exclude(status=Call.Status.STARTED)
 
     def files_made(self) -> list[tuple[str, str]]:
         """The name and checksum of each, oldest first."""
@@ -32,28 +74,12 @@ class CallQuerySet(models.QuerySet["Call"]):
         started.filter(is_write=True).update(status=Call.Status.UNKNOWN)
         started.update(status=Call.Status.ABANDONED, finished_at=now)
 
-    def usage_by_role(self) -> dict[str, JsonObject]:
-        """Token counts are null where no server reported any."""
-        rows = (
-            self.filter(kind=Call.Kind.MODEL)
-            .values("role")
-            .annotate(
-                calls=Count("id"),
-                read=Sum("input_tokens"),
-                written=Sum("output_tokens"),
-                unknown=Count("id", filter=Q(input_tokens=None)),
-            )
-            .order_by("role")
-        )
-        return {
-            row["role"]: {
-                "calls": row["calls"],
-                "input_tokens": row["read"],
-                "output_tokens": row["written"],
-                "calls_without_usage": row["unknown"],
-            }
-            for row in rows
-        }
+    def spend(self) -> "Spend":
+        return Spend(**self.filter(kind=Call.Kind.MODEL).aggregate(**_SUMS))
+
+    def spend_by(self, *keys: str) -> dict[tuple[Any, ...], "Spend"]:
+        rows = self.filter(kind=Call.Kind.MODEL).values(*keys).annotate(**_SUMS).order_by(*keys)
+        return {tuple(map(row.pop, keys)): Spend(**row) for row in map(dict, rows)}
 
 
 class Call(models.Model):
@@ -96,6 +122,13 @@ class Call(models.Model):
     input_tokens = models.BigIntegerField(null=True)
     cached_tokens = models.BigIntegerField(null=True)
     output_tokens = models.BigIntegerField(null=True)
+    # The worst case, until the server says what was used. Money is in billionths of a dollar.
+    charged_tokens = models.BigIntegerField(default=0)
+    cost_nano = models.BigIntegerField(null=True)
+    # What the same tokens would have cost on the planner's model.
+    planner_nano = models.BigIntegerField(null=True)
+    # For a write: whom or what it was addressed to, for the ledger's search.
+    target = models.TextField(blank=True)
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
     request = ExactJSONField()
@@ -105,6 +138,7 @@ class Call(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["is_write", "-started_at"], name="writes_by_time")]
 
     def __str__(self) -> str:
         return f"Call of {self.name}"
@@ -138,6 +172,9 @@ class Event(models.Model):
     step_id = models.CharField(max_length=64, blank=True)
     actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     data = ExactJSONField(default=dict)
+    # Digests of the payloads that it is about, and then of itself with the event before it.
+    seals = ExactJSONField(default=dict)
+    digest = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

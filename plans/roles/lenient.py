@@ -64,8 +64,12 @@ def _with_references_renamed(value: Json, renamed: Mapping[str, str]) -> Json:
     if not isinstance(value, str):
         return value
 
+    ids = "|".join(map(re.escape, renamed.values()))
+
     def rename(expression: re.Match[str]) -> str:
-        return _STEP_REFERENCE.sub(lambda name: renamed.get(name[0], name[0]), expression[0])
+        text = _STEP_REFERENCE.sub(lambda name: renamed.get(name[0], name[0]), expression[0])
+        # Fields are declared under `outputs`, but are read straight from the step.
+        return re.sub(rf"(?<![\w.])({ids})\.outputs\.", r"\1.", text)
 
     return re.sub(r"\{\{.{0,500}?\}\}", rename, value)
 

@@ -1,5 +1,6 @@
 """The planner: writes a plan for a goal, or rewrites it as a person asks before approval."""
 
+import re
 from dataclasses import dataclass, field
 
 from plans.errors import Fault
@@ -8,6 +9,12 @@ from plans.language.wording import shorten
 from plans.roles.drafting import Drafting, last_words
 from plans.roles.moves import Finish, History, Move, prompt
 from plans.roles.plan_schema import plan_schema
+
+_CUES = {
+    "example_each": r"\b(e?-?mail|remind|notify|send|write to)\b.{0,40}\b(each|every)",
+    "example_when": r"\b(if|unless)\b",
+    "example_ask": r"\bask (me|us)\b",
+}
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,7 @@ class Planner:
     def __call__(self, history: History) -> Move:
         messages = self.drafting.brief(
             f"{prompt('inputs')} {dumps(self.inputs)}" if self.inputs else "",
+            *self._examples(),
             self._change_request() or prompt("reminder"),
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
@@ -30,6 +38,11 @@ class Planner:
         )
         move = self.drafting.converse(history, messages, schema, self._read)
         return Finish(self._nothing_usable(history)) if move == Finish(None) else move
+
+    def _examples(self) -> list[str]:
+        """A small model copies any example that it is shown, so each waits for its cue."""
+        asked = " ".join([self.drafting.situation.goal, *self.comments])
+        return [prompt(name) for name, cue in _CUES.items() if re.search(cue, asked, re.I | re.S)]
 
     def _change_request(self) -> str:
         if self.current is None:

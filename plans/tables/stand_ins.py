@@ -36,20 +36,24 @@ def stand_in_problems(
 ) -> list[Problem]:
     """Warnings only: if the plan needs what is missing, its query does not bind."""
     given = {each.name: each.table for each in tables}
+    spare = [t for name, t in given.items() if name not in {want["name"] for want in wanted}]
     return [
         Problem(message, "tables", severity="warning")
         for want in wanted
-        for message in _gaps(want, given.get(want["name"]))
+        for message in _gaps(want, given.get(want["name"]), spare)
     ]
 
 
-def _gaps(want: JsonObject, table: Table | None) -> Iterator[str]:
+def _gaps(want: JsonObject, table: Table | None, spare: list[Table]) -> Iterator[str]:
     if table is None:
         yield f"No file stands in for the table `{want['name']}`."
         return
     subject = f"`{table.name}`" + f", standing in for `{want['name']}`," * (
         table.name != want["name"]
     )
+    columns = {column.name for column in table.columns}
+    if twins := [each.name for each in spare if {c.name for c in each.columns} == columns]:
+        yield f"{subject} is read, and not {', '.join(twins)}, which has the same columns."
     types = {column.name.casefold(): column.type for column in table.columns}
     if missing := [c["name"] for c in want["columns"] if c["name"].casefold() not in types]:
         yield f"{subject} lacks columns that the playbook's table had: {', '.join(missing)}."

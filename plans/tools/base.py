@@ -7,10 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from plans.language.shapes import Shape
+from plans.language.templates import strings_in
 from plans.language.toolspec import Inspection, ToolSpec
 from plans.language.values import JsonObject
 from plans.tables.schema import AttachedTable
 from plans.tools.services import Service, digest_of
+
+_LONGEST_TARGET = 320
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ class Tool:
             for name, service in self.connections.items()
             if arguments is None or arguments.get("connection") == name
         }
+
+    def target_of(self, arguments: JsonObject) -> str:
+        """Whom a write goes to. Where the tool does not say, its short arguments must do."""
+        addressed = [arguments.get(name) for name in ("to", "cc", "bcc")]
+        texts = strings_in(addressed if self.recipients(arguments) else arguments)
+        short = (text for text in texts if len(text) <= _LONGEST_TARGET and "\0" not in text)
+        return ", ".join(dict.fromkeys(short))
 
     def assumed_result(self, arguments: JsonObject) -> JsonObject:
         return dict.fromkeys(self.spec.result.get("properties", ())) | self.implied_result(

@@ -8,6 +8,7 @@ from functools import cached_property
 from django.db.models import Case, When
 
 from plans.engine import steps
+from plans.engine.estimates import Cost
 from plans.engine.gates import asks_first
 from plans.language.document import Step
 from plans.language.problems import Problem
@@ -35,6 +36,7 @@ class StepCard:
     editable: bool
     # How a proposal differs here from the approved plan.
     change: StepComparison | None
+    cost: Cost | None
 
     @property
     def number(self) -> int:

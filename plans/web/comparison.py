@@ -54,7 +54,7 @@ class Comparison:
                 step.change,
                 self._uses(step.id)
                 + [
-                    _marked(f, f.name in {*code, "check", "when", "for_each"})
+                    marked(f, f.name in {*code, "check", "when", "for_each"})
                     for f in step.fields
                     if f.name != "needs"
                 ],
@@ -66,7 +66,7 @@ class Comparison:
         return [step for step in self.steps if step.change == "removed"]
 
     def details(self) -> list[MarkedField]:
-        return [_marked(field, is_code=False) for field in self.diff.details]
+        return [marked(field, is_code=False) for field in self.diff.details]
 
     def tally(self) -> str:
         counts = Counter(step.change for step in self.diff.steps)
@@ -102,7 +102,7 @@ class Comparison:
         return [MarkedField("Uses", format_html_join(", ", "{}", ([mark] for mark in marks)))]
 
 
-def _marked(change: FieldChange, is_code: bool) -> MarkedField:
+def marked(change: FieldChange, is_code: bool) -> MarkedField:
     name = change.name.removeprefix("arguments.")
     label = _LABELS.get(change.name) or name.replace("_", " ").replace(".", " › ").capitalize()
     old, new = (

@@ -16,6 +16,8 @@ from plans.web.results import Argument, arguments_of
 class CallCard:
     decision: Decision
     tool: Tool | None
+    # By the second-person rule, from approving it.
+    is_barred: bool = False
 
     @property
     def template(self) -> str:
@@ -80,6 +82,8 @@ class CallCard:
                     "cells": [item["arguments"][column.value] for column in self.columns],
                     "repeats": _moment(max(times, default=None)),
                     "last_written": _moment(item.get("last_written_at")),
+                    "key": item["key"],
+                    "left_out_before": item["left_out_before"],
                     "is_duplicate": seen[key] > 1,
                 }
             )

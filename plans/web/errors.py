@@ -47,3 +47,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     return error_response(request, 500, "Planroom hit an error. The server's log has the details.")
+
+
+def locked_out(request: HttpRequest, *details: object) -> HttpResponse:
+    message = "Too many failed sign-ins. Wait 15 minutes, or ask an admin for a reset link."
+    return error_response(request, 429, message)

@@ -17,9 +17,12 @@ from plans.language import values, wording
 from plans.language.expressions import Expression, ExpressionError
 from plans.language.templates import split
 from plans.language.values import Json
+from plans.llm.prices import in_dollars
+from plans.web.trace_tree import url_of
 
 register = template.Library()
 register.filter("megabytes", wording.megabytes)
+register.filter("trace_url", url_of)
 register.filter("counted", wording.count)
 
 _LONGEST_SHOWN = 100_000
@@ -127,7 +130,17 @@ def until(start: datetime | None, end: datetime | None) -> str:
     if not (start and end):
         return ""
     seconds = (end - start).total_seconds()
+    if seconds >= 3600:
+        return f"{seconds // 3600:.0f} h {seconds % 3600 // 60:.0f} min"
     return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+@register.filter
+def dollars(nano: int | None) -> str:
+    """Small sums keep two digits, so that nothing that cost something reads as $0.00."""
+    if (amount := in_dollars(nano)) is None:
+        return "price unknown"
+    return f"${amount:,.{max(2, 1 - amount.adjusted()) if amount else 2}f}"
 
 
 @register.filter
@@ -149,7 +162,7 @@ _TONES = {
     **dict.fromkeys(("planning", "review", "running", "started", "open"), "accent"),
     **dict.fromkeys(("waiting", "paused", "unknown", "warning", "changed"), "warn"),
     **dict.fromkeys(("failed", "error", "removed"), "bad"),
-    **dict.fromkeys(("succeeded", "added"), "good"),
+    **dict.fromkeys(("succeeded", "added", "approve"), "good"),
 }
 
 

@@ -7,10 +7,13 @@ from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils import timezone
 
+from plans.actions.accounts import AUDITORS_ONLY_READ
 from plans.engine.transitions import Actor
 from plans.errors import Refusal, Unavailable
 from plans.models import User
 from plans.web.errors import error_response, is_api
+
+_OWN_ACCOUNT = ("/profile", "/login", "/logout", "/join/")
 
 
 class PageMiddleware(LoginRequiredMiddleware):
@@ -24,6 +27,9 @@ class PageMiddleware(LoginRequiredMiddleware):
         if isinstance(request.user, User):
             request.actor = Actor(request.user, "page")  # type: ignore[attr-defined]
             timezone.activate(request.user.zone)
+            is_own_account = request.path_info.startswith(_OWN_ACCOUNT)
+            if request.user.is_auditor and request.method == "POST" and not is_own_account:
+                return error_response(request, 403, AUDITORS_ONLY_READ)
         return super().process_view(request, view, *arguments)
 
     def handle_no_permission(self, request: HttpRequest, view: Any) -> Any:

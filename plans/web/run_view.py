@@ -8,8 +8,8 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from django.utils import timezone
 
-from plans.actions.lookup import find_run
-from plans.engine import progress
+from plans.actions.lookup import find_run, has_access
+from plans.engine import progress, second_person
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.snapshots import consistently
@@ -18,9 +18,10 @@ from plans.language.document import Document
 from plans.language.problems import Problem
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
-from plans.models import Call, Decision, Job, Plan, Replan, Run, StepRun, Upload, User
+from plans.models import Access, Decision, Job, Plan, Replan, Run, StepRun, Upload, User
 from plans.web.cards import StepCard
 from plans.web.comparison import Comparison
+from plans.web.costs import BudgetCard, Costs
 from plans.web.decision_cards import CallCard
 from plans.web.diagram import Diagram, lay_out
 from plans.web.results import Result
@@ -35,7 +36,7 @@ def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str,
     def render(run: Run) -> tuple[str, int]:
         changed = None if after is None or run.has_children else _only_steps_changed(run, after)
         context = {
-            "view": RunView(run),
+            "view": RunView(run, user),
             "run": run,
             "user": user,
             "changed": changed,
@@ -63,11 +64,35 @@ def _only_steps_changed(run: Run, after: int) -> set[str] | None:
 @dataclass
 class RunView:
     run: Run
+    # None for a report, which offers nothing to do.
+    user: User | None = None
+
+    @cached_property
+    def may_act(self) -> bool:
+        return bool(self.user and has_access(self.user, self.run, Access.REVIEW))
+
+    @cached_property
+    def is_owner(self) -> bool:
+        return self.may_act and self.user == self.run.owner and not self.run.parent_id
+
+    def is_barred(self, decision: Decision | None = None) -> bool:
+        """By the second-person rule, from approving it."""
+        decision = decision or self.review
+        return bool(self.user and decision and second_person.bars(self.user, decision))
+
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs(self.run, self.plan if self.review else None)
+
+    @cached_property
+    def budget_decision(self) -> BudgetCard | None:
+        asked = Decision.objects.open().filter(run=self.run.root_id, kind=Decision.Kind.BUDGET)
+        return next(map(BudgetCard, asked), None) if self.run.root.is_over_budget else None
 
     @cached_property
     def plan(self) -> Plan | None:
         """The revision on show: the proposal, unless the replanner is at work on another."""
-        return self.run.latest_plan if self.editable else self.run.plan
+        return self.run.latest_plan if self.editable and self.user else self.run.plan
 
     @cached_property
     def editable(self) -> bool:
@@ -78,7 +103,7 @@ class RunView:
         run = self.run
         return (
             Comparison(run.plan, run.proposal)
-            if run.plan and run.proposal and self.editable
+            if run.plan and run.proposal and self.editable and self.user
             else None
         )
 
@@ -125,6 +150,7 @@ class RunView:
                 table_files=table_files,
                 editable=self.editable and (step.id not in locked or step.id in changes),
                 change=changes.get(step.id),
+                cost=self.costs.estimate.steps.get(step.id) if self.costs.estimate else None,
             )
             for position, step in enumerate(self.document.steps)
         ]
@@ -146,7 +172,10 @@ class RunView:
 
     def calls_to_decide(self) -> list[CallCard]:
         tools, calls = known_tools(), Decision.objects.under(self.run).open().exclude(job=None)
-        return [CallCard(each, tools.get(each.shown.get("tool"))) for each in calls]
+        return [
+            CallCard(each, tools.get(each.shown.get("tool")), self.is_barred(each))
+            for each in calls
+        ]
 
     def reviews_below(self) -> list[Decision]:
         below = Decision.objects.under(self.run).reviews().exclude(run=self.run)
@@ -156,9 +185,15 @@ class RunView:
         again = self.review.shown.get("writes_again", ()) if self.review else ()
         return [card for card in self.cards if card.step.id in again]
 
-    def stand_ins(self) -> list[tuple[str, Upload]]:
-        attached = self.run.attachments.select_related("upload")
-        return [(name, each.upload) for each in attached for name in each.aliases.values()]
+    def stand_ins(self) -> list[tuple[str, str]]:
+        return [
+            (name, f"{each.upload} › {own}" if len(each.upload.tables) > 1 else str(each.upload))
+            for each in self.run.attachments.select_related("upload")
+            for own, name in each.aliases.items()
+        ]
+
+    def paused_below(self) -> list[Run]:
+        return list(Run.objects.filter(pk__in=self.run.subtree()[1:], paused=True))
 
     @cached_property
     def groups(self) -> dict[str, list[StepCard]]:
@@ -212,16 +247,10 @@ class RunView:
     def _reach(self, tool_class: ToolClass) -> list[str]:
         return list(dict.fromkeys(name for card in self.cards for name in card.reach(tool_class)))
 
-    def agent_count(self) -> int:
-        return sum(step.kind in ("agent", "subplan") for step in self.document.steps)
-
     def done_count(self) -> int:
         return sum(
             bool(card.row and card.row.status == StepRun.Status.SUCCEEDED) for card in self.cards
         )
-
-    def usage(self) -> list[tuple[str, JsonObject]]:
-        return list(Call.objects.filter(run__in=self.run.subtree()).usage_by_role().items())
 
     @cached_property
     def whole_plan_job(self) -> Job | None:

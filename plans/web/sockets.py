@@ -12,10 +12,13 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from channels.security.websocket import WebsocketDenier
 from django.conf import settings
+from django.contrib.auth import HASH_SESSION_KEY
+from django.contrib.sessions.backends.db import SessionStore
 from django.http.request import split_domain_port, validate_host
 from django.template.loader import render_to_string
 from django.urls import path, re_path
 from django.utils import timezone
+from django.utils.crypto import constant_time_compare
 
 from plans.actions.inbox import waiting_for
 from plans.actions.lookup import find_run
@@ -51,13 +54,16 @@ class Follower(AsyncWebsocketConsumer):
         except NotFound:
             await self.close()
             return
+        # A change to the person's access is announced to their inbox.
+        self.groups_joined = {self.group, push.inbox_group(getattr(self.scope["user"], "pk", 0))}
         await self.accept()
         self.follower = asyncio.create_task(self._follow())
 
     async def disconnect(self, code: int) -> None:
         if self.follower:
             self.follower.cancel()
-            await self.channel_layer.group_discard(self.group, self.channel_name)
+            for group in self.groups_joined:
+                await self.channel_layer.group_discard(group, self.channel_name)
 
     async def rows_changed(self, message: JsonObject) -> None:
         self.hinted.set()
@@ -67,7 +73,8 @@ class Follower(AsyncWebsocketConsumer):
         try:
             while True:
                 # Joined anew each time, because memberships expire silently.
-                await self.channel_layer.group_add(self.group, self.channel_name)
+                for group in self.groups_joined:
+                    await self.channel_layer.group_add(group, self.channel_name)
                 self.hinted.clear()
                 await self.send(await look())
                 await asyncio.sleep(_PAUSE_SECONDS)
@@ -85,6 +92,9 @@ class Follower(AsyncWebsocketConsumer):
         user = User.objects.filter(pk=signed_in or 0, is_active=True).first()
         if user is None or not session.exists(session.session_key or ""):
             raise NotFound
+        stored = SessionStore(session.session_key).get(HASH_SESSION_KEY, "")
+        if not constant_time_compare(stored, user.get_session_auth_hash()):
+            raise NotFound  # The password has been changed since.
         return user
 
 
@@ -102,6 +112,8 @@ class RunConsumer(Follower):
         return html
 
     async def text_grew(self, message: JsonObject) -> None:
+        if self.follower is None or self.follower.done():
+            return
         is_plan = not message["step"] and message["text"].lstrip().startswith(("{", "```"))
         titles = _PLANNED_TITLE.findall(message["text"]) if is_plan else []
         context = {**message, "is_plan": is_plan, "titles": titles}

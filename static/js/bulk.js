@@ -15,7 +15,9 @@ function count(form) {
 function restore() {
   for (const form of live.querySelectorAll("[data-bulk]")) {
     const kept = JSON.parse(sessionStorage.getItem(form.dataset.bulk));
-    if (kept) for (const box of boxesOf(form)) box.checked = kept.includes(box.value);
+    // A replan withdraws the decision and asks again. Whoever was unticked stays so.
+    const unticked = JSON.parse(sessionStorage.getItem(form.dataset.unticked)) ?? [];
+    for (const box of boxesOf(form)) box.checked = kept?.includes(box.value) ?? (box.checked && !unticked.includes(box.dataset.key));
     count(form);
   }
 }
@@ -26,6 +28,8 @@ live.addEventListener("change", ({ target }) => {
   if (target.matches("[data-all]")) for (const box of boxesOf(form)) box.checked = target.checked;
   const ticked = boxesOf(form).filter((box) => box.checked);
   sessionStorage.setItem(form.dataset.bulk, JSON.stringify(ticked.map((box) => box.value)));
+  const unticked = boxesOf(form).filter((box) => !box.checked);
+  sessionStorage.setItem(form.dataset.unticked, JSON.stringify(unticked.map((box) => box.dataset.key)));
   count(form);
 });
 

@@ -5,6 +5,7 @@ import pytest
 from plans.actions.playbook_files import import_file
 from tests.support.engine import approve, run_plan
 from tests.support.plans import SALES, calc, mail, sql, subplan
+from tests.tables.test_formats import xlsx
 
 TOTAL = sql(
     "total",
@@ -152,3 +153,14 @@ def test_a_playbook_is_private_and_its_runs_outlive_it(api, outsider, playbook, 
     assert [each.code for each in tries] == [404] * 4 and outsider.get("/playbooks")["items"] == []
     assert api.send("DELETE", path).code == 204
     assert (api.get(path).code, approve(api, run)["status"]) == (404, "succeeded")
+
+
+def test_a_tie_between_sheets_is_a_warning_and_a_sheet_can_be_named(api, playbook):
+    rows = [line.split(",") for line in OCTOBER.splitlines()]
+    year = api.upload("Year.xlsx", xlsx(Sep=rows[:2], Oct=[*rows, rows[1]]))["id"]
+    assert (
+        "and not year_oct" in start(api, playbook, files=[year])["plan"]["problems"][0]["message"]
+    )
+    assert (
+        approve(api, start(api, playbook, tables={"sales": f"{year}/year_oct"}))["answer"] == "11"
+    )

@@ -19,8 +19,8 @@ def test_a_run_has_the_documented_shape(api):
         None,
     )
     assert (run["estimate_usd"], run["cost_usd"], run["usage"], run["decisions"]) == (
-        None,
-        None,
+        0,
+        0,
         {},
         [],
     )
@@ -133,8 +133,8 @@ def test_a_deactivated_users_token_stops_working(api, ada):
         ({"goal": "Go", "plan": PLAN, "tools": ["sql"]}, 422, "no tool `sql`"),
         ({"goal": "Go", "plan": PLAN, "tools": ["send_email"]}, 422, "not set up"),
         ({"goal": "Go", "plan": PLAN, "inputs": {"n": 1}}, 422, "no input `n`"),
-        ({"goal": "Go", "plan": PLAN, "budget_usd": 0}, 422, "not supported yet"),
-        ({"goal": "Go", "plan": PLAN, "budget_tokens": 9}, 422, "not supported yet"),
+        ({"goal": "Go", "plan": PLAN, "budget_usd": -1}, 422, "`budget_usd` must be"),
+        ({"goal": "Go", "plan": PLAN, "budget_tokens": True}, 422, "`budget_tokens` must be"),
     ],
 )
 def test_bad_input_names_its_cause_and_creates_nothing(api, body, status, cause):

@@ -85,11 +85,11 @@ def test_the_main_job(page, server, sign_up, model_server, smtp, snap):
     page.get_by_role("link", name="Email me last quarter's").click()
     expect(page.locator("#answer")).to_contain_text("Lamp led with 1,200.30.")
     page.get_by_role("link", name="Trace").click()
-    expect(page.locator("#revisions summary")).to_have_count(2)
-    expect(page.locator("#decisions")).to_contain_text("by Ada Byron, by page")
-    page.locator("#calls summary", has_text="sql_query").click()
-    expect(page.locator("#calls")).to_contain_text(TOP_SELLER)
-    snap("trace")
+    expect(page.locator("#tree").get_by_text("Revision")).to_have_count(2)
+    page.locator("#tree").get_by_text("Plan decision, by Ada Byron").click()
+    expect(page.locator("#detail")).to_contain_text("on the page")
+    page.locator("#tree").get_by_text("sql_query").click()
+    expect(page.locator("#detail")).to_contain_text(TOP_SELLER)
 
     [message] = smtp.messages
     assert (smtp.envelopes, message["Subject"]) == ([["ada@example.com"]], "Top seller")

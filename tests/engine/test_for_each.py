@@ -177,7 +177,7 @@ def test_three_failed_sends_in_a_row_hold_the_rest(api, smtp):
     assert (len(smtp.messages), run.step("mail")["error"]["code"]) == (2, "writes_failing")
     smtp.refuse = set()
     run = approve(api, run)
-    assert [each["index"] for each in run["decisions"][0]["items"]] == [1, 2, 4, 5, 6]
+    assert [each["index"] for each in run["decisions"][0]["items"]] == [1, 2, *range(4, 40)]
     assert approve(api, run)["status"] == "succeeded" and len(smtp.messages) == 40
 
 
@@ -229,3 +229,33 @@ def test_each_item_can_attach_the_file_made_for_it(api, smtp):
     send["arguments"]["attachments"] = ["{{ item.output.name }}"]
     approve(api, run_plan(api, made, send))
     assert [next(m.iter_attachments()).get_content() for m in smtp.messages] == ["For a", "For b"]
+
+
+def test_sending_none_after_a_hold_sends_none(api, smtp):
+    smtp.data_reply = "550 No"
+    run = approve(api, run_plan(api, reminders(on_failure="continue")))
+    smtp.data_reply = "250 OK"
+    api.decide(approve(api, run), "reject")
+    assert (settle(api, run)["status"], smtp.messages) == ("succeeded", [])
+
+
+def test_a_loop_lists_its_items_again_when_a_step_before_it_is_mended(api, smtp):
+    loop = reminders("default(a.value, b.value)", join="any")
+    steps = [calc("a", "1 / 0", on_failure="continue"), calc("b", "['old@example.com']"), loop]
+    run = steer(api, run_plan(api, *steps), "pause")
+    steps[0] = calc("a", "['new@example.com']")
+    run = approve(api, api.edit(run, {"steps": steps}))
+    assert [each["key"] for each in run["decisions"][0]["items"]] == ["new@example.com"]
+
+
+def test_whoever_was_left_out_is_marked_when_the_text_changes(api, smtp):
+    both, smtp.refuse = "['a@example.com', 'b@example.com']", {"b@example.com"}
+    run = approve(api, run_plan(api, reminders(both)), skip_items=[0])
+    run = approve(api, api.edit(run, {"steps": [reminders(both, "Reworded")]}))
+    assert [each["left_out_before"] for each in run["decisions"][0]["items"]] == [True, False]
+
+
+def test_a_kept_item_must_pass_a_new_check(api):
+    run = run_plan(api, divide("[1, 0]"))
+    run = approve(api, api.edit(run, {"steps": [divide("[1, 6]", check="value < 3")]}))
+    assert run.step("each")["error"]["code"] == "check_failed"

@@ -92,3 +92,17 @@ def test_a_follow_up_gets_the_goal_answer_files_and_result_tables(api, models, s
 
 def test_a_run_under_way_cannot_be_followed_up(api, models):
     assert api.post(f"/runs/{api.start(calc('a'))['id']}/follow-up", goal="And?").code == 409
+
+
+def test_a_write_in_one_fork_is_a_repeat_in_its_sibling(api, team_tools):
+    first = api.post(f"/runs/{api.start(pay())['id']}/cancel")
+    approve(api, api.edit(fork(api, first), {"steps": [pay(payee="Acme Ltd")]}))
+    again = fork(api, first)
+    assert again["decisions"][0]["writes_again"] == ["pay"]
+    assert approve(api, again)["decisions"][0]["repeat"] and len(team_tools.payments) == 1
+
+
+def test_a_reused_loop_still_owns_up_to_its_failed_items(api):
+    loop = calc("a", "1 / n", {"n": "{{ item }}"}, for_each="[1, 0]", on_failure="continue")
+    run = run_plan(api, loop, calc("b"))
+    assert "1 of 2 items succeeded" in approve(api, fork(api, run, from_step="b"))["answer"]

@@ -20,11 +20,14 @@ from hypothesis.stateful import (
 )
 
 from plans.actions import runs
+from plans.actions.budgets import Budget
 from plans.actions.decisions import CHOICES, Answer, answer_decision
 from plans.engine import jobs, leases
 from plans.engine.transitions import Actor
 from plans.errors import Fault, Outlook, Refusal
 from plans.models import Call, Decision, Event, Job, Run, StepRun
+from plans.records.export import export_run
+from plans.records.verification import faults_in
 from tests.support.engine import around_tool_calls, claim_next, crash, expire_leases, work
 from tests.support.model_server import calls, says
 from tests.support.plans import agent, ask, calc, pay, subplan
@@ -74,7 +77,9 @@ def raiser(outlook):
     return fail
 
 
-def said(action):
+def said(action, decision):
+    if (decision.kind, action) == ("budget", "approve"):
+        return Answer(action, budget_tokens=decision.shown["needed_tokens"] + 500)
     words = {"revise": {"comment": "Again"}, "answer": {"text": "This one"}}
     return Answer(action, **words.get(action, {}))
 
@@ -109,7 +114,8 @@ class RunMachine(RuleBasedStateMachine):
     def start(self, seed):
         self.random = Random(seed)
         steps = [random_step(self.random, index) for index in range(self.random.randint(2, 4))]
-        runs.start_run(self.actor, "Go", plan={"steps": steps, "answer": "Done."})
+        budget = Budget(tokens=self.random.choice([None, None, 1]))
+        runs.start_run(self.actor, "Go", plan={"steps": steps, "answer": "Done."}, budget=budget)
 
     @rule(salt=st.integers())
     def something_happens(self, salt):
@@ -133,11 +139,15 @@ class RunMachine(RuleBasedStateMachine):
     def answer(self):
         decision = self.random.choice(Decision.objects.open())
         choices = list(CHOICES[decision.kind])
-        first = {"plan": 12, "replan": 4, "call": 2, "outcome": 0, "question": 0}[decision.kind]
+        first = {"plan": 12, "replan": 4, "call": 2, "outcome": 0, "question": 0, "budget": 3}[
+            decision.kind
+        ]
         name = self.random.choice(choices + choices[:1] * first)
         items = decision.shown.get("items", ()) if name == "approve" else ()
         left_out = [each["index"] for each in items if self.random.random() < 0.2]
-        self.attempt(answer_decision, decision.pk, replace(said(name), skip_items=left_out or None))
+        self.attempt(
+            answer_decision, decision.pk, replace(said(name, decision), skip_items=left_out or None)
+        )
 
     def answer_a_closed_decision(self):
         if closed := Decision.objects.exclude(status="open"):
@@ -266,6 +276,7 @@ class RunMachine(RuleBasedStateMachine):
             "call": "approve",
             "outcome": "done",
             "question": "answer",
+            "budget": "approve",
         }
         for _ in range(60):
             expire_leases()
@@ -273,12 +284,13 @@ class RunMachine(RuleBasedStateMachine):
             work()
             if not (decision := Decision.objects.open().first()):
                 break
-            answer_decision(self.actor, decision.pk, said(ways_on[decision.kind]))
+            answer_decision(self.actor, decision.pk, said(ways_on[decision.kind], decision))
         assert self.run.has_ended
         assert not StepRun.objects.filter(status__in=StepRun.UNFINISHED).exists()
         assert not Call.objects.filter(status="started").exists()
         self.no_write_repeated_without_a_decision()
         self.nothing_unapproved_ran()
+        assert faults_in(export_run(self.run)) == []
 
 
 def executor(request):

@@ -2,7 +2,7 @@ import duckdb
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plans.language.parameters import candidates, with_inputs
+from plans.language.parameters import candidates, leftovers, with_inputs
 from plans.tools.registry import known_tools
 from tests.support.plans import mail, sql
 
@@ -61,3 +61,32 @@ def test_with_its_defaults_a_query_gives_what_it_gave(texts, number):
         len(chosen) == 2
         and duckdb.execute(changed, values).fetchall() == duckdb.execute(query).fetchall()
     )
+
+
+def test_addresses_and_plain_words_are_left_alone_and_leftovers_are_named():
+    query = "FROM t WHERE team = 'Sales' AND status = 'paid' AND days > 30 AND 'Sales' IN (a, b)"
+    letter = mail(
+        to=["Sales@example.com"], body="Bonuses are paid within 30 days. Ask Sales@example.com."
+    )
+    plan = {"steps": [sql("q", query), letter]}
+    chosen = {each.name: each for each in candidates(plan, TOOLS)[:3]}
+    plan = with_inputs(plan, TOOLS, chosen)
+    assert plan["steps"][1] == letter and "$team IN" in plan["steps"][0]["arguments"]["query"]
+    assert [note.split()[0] for note in leftovers(plan, chosen)] == ["Sales", "paid", "30"]
+
+
+def test_dates_keep_their_meaning_however_they_are_compared():
+    tests = [
+        "d >= TIMESTAMP '2026-07-01'",
+        "strftime(d, '%Y-%m-%d') >= '2026-07-01'",
+        "d BETWEEN '2026-07-01' AND '2026-09-30 23:59:59'",
+        "d < '2026-07-01'::DATE",
+    ]
+    query = f"SELECT {', '.join(tests)} FROM (SELECT TIMESTAMP '2026-08-01' AS d)"
+    plan = {"steps": [sql("q", query)]}
+    chosen = {each.name: each for each in candidates(plan, TOOLS)[:2]}
+    changed = with_inputs(plan, TOOLS, chosen)["steps"][0]["arguments"]["query"]
+    assert list(chosen) == ["since", "until"] and changed.count("$") == 5
+    assert duckdb.execute(changed, {n: c.value for n, c in chosen.items()}).fetchall() == [
+        (True, True, True, False)
+    ]

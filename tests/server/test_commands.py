@@ -52,3 +52,8 @@ def test_the_settings_page_of_the_docs_lists_exactly_the_variables_that_are_read
     assert read == set(
         re.findall(r"^\| `([A-Z_]+)`", (ROOT / "docs" / "settings.md").read_text(), re.MULTILINE)
     )
+
+
+def test_the_documented_production_settings_pass_the_deployment_check(make_server):
+    server = make_server(PLANROOM_URL="https://planroom.example.com", PLANROOM_HTTPS_ONLY="1")
+    assert "no issues" in server.manage("check", "--deploy", "--fail-level", "WARNING").stdout

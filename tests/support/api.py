@@ -75,7 +75,10 @@ class LocalApi(BaseApi):
         )
 
     def send(self, method, path, body=""):
-        return Answer(self._client.generic(method, f"/api/v1{path}", body, "application/json"))
+        return Answer(self.raw(method, path, body))
+
+    def raw(self, method, path, body=""):
+        return self._client.generic(method, f"/api/v1{path}", body, "application/json")
 
     def download(self, url):
         return self._client.get(url)

@@ -1,127 +1,265 @@
+"""Every page, route, download and websocket, as each kind of person. A new one must be listed."""
+
+import asyncio
+import re
+
 import pytest
+from channels.testing import WebsocketCommunicator
+from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
-from plans.actions import accounts
-from plans.models import Call, Goal, Provider, User
+from plans.actions import people
+from plans.api.base import api as ninja
+from plans.models import ApiToken, Call, Goal, Invitation, Plan, Provider, StepRun, StoredService
+from plans.web import sockets
 from plans.web.urls import urlpatterns
+from tests.support.api import LocalApi
 from tests.support.engine import run_plan
-from tests.support.model_server import says
-from tests.support.plans import agent, mail, sql, tool
+from tests.support.plans import SALES, mail, tool
 
-PUBLIC = {"healthz", "setup", "login", "logout"}
-ANYONES_OWN = {"profile", "new-goal", "runs", "inbox", "example", "files", "playbooks"}
-PRIVATE = [route for route in urlpatterns if route.name not in PUBLIC]
-ACCOUNT = {
-    "name": "Eve",
-    "email": "eve@example.com",
-    "time_zone": "Europe/Oslo",
-    "username": "eve",
-    "password": "correct horse",
+EVERYONE = {"owner", "reviewer", "viewer", "auditor", "member", "admin"}
+# Who gets in. The rest get a 403 or a 404, and a stranger is asked to sign in.
+WHO = {
+    "signed in": EVERYONE,
+    "workers": EVERYONE - {"auditor"},
+    "readers": {"owner", "reviewer", "viewer", "auditor"},
+    "reviewers": {"owner", "reviewer"},
+    "owner": {"owner"},
+    "admin": {"admin"},
+    "overseers": {"admin", "auditor"},
+    "owner or admin": {"owner", "admin"},
 }
+PUBLIC = {"healthz", "setup", "login", "logout", "join"}
+# A name stands for both methods of a page, unless it is followed by one.
+PAGES = {
+    "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET",
+    "workers": "example files:POST playbooks:POST",
+    "readers": """run compare trace trace-call trace-step trace-revision trace-decision trace-events run-export
+        run-report run-bundle made-file file:GET file-download playbook:GET playbook-export""",
+    "reviewers": """run-cancel run-pause run-resume run-replan run-attach run-recheck edit-details edit-json
+        edit-step move-step remove-step decision decision-edit playbook:POST run-again:POST""",
+    "owner": """token-revoke draft draft-save draft-start draft-delete draft-upload draft-detach file:POST
+        file-share run-share playbook-share playbook-save playbook-change playbook-delete run-follow-up""",
+    "owner or admin": "file-delete",
+    "overseers": "admin-log",
+    "admin": """settings settings-role provider-new provider provider-delete settings-tools service-new service
+        service-test service-delete service-classify settings-people people-invite people-withdraw person-change
+        person-reset settings-rules settings-price settings-delete-run""",
+}
+ROUTES = {
+    "signed in": ["GET /runs", "GET /writes", "GET /playbooks"],
+    "workers": ["POST /files", "POST /runs", "POST /playbooks/import"],
+    "readers": [
+        *(
+            f"GET /runs/{{run_id}}{end}"
+            for end in ("", "/events", "/export", "/files/{digest}/{name}")
+        ),
+        *(f"GET /playbooks/{{playbook_id}}{end}" for end in ("", "/export")),
+    ],
+    "reviewers": [
+        *(f"POST /runs/{{run_id}}/{verb}" for verb in ("cancel", "pause", "resume", "replan")),
+        *(
+            "PUT /runs/{run_id}/plan",
+            "POST /decisions/{decision_id}",
+            "POST /playbooks/{playbook_id}/runs",
+        ),
+    ],
+    "owner": [
+        *("POST /runs/{run_id}/fork", "POST /runs/{run_id}/follow-up", "POST /playbooks"),
+        *("PATCH /playbooks/{playbook_id}", "DELETE /playbooks/{playbook_id}"),
+        *("GET /{kinds}/{key}/shares", "POST /{kinds}/{key}/shares"),
+    ],
+    "admin": ["DELETE /runs/{run_id}"],
+}
+SOCKETS = {"ws/runs/<uuid:run_id>": "readers", "ws/inbox": "signed in"}
 
 
 @pytest.fixture
-def address(api, ada, sales, smtp):
-    """Gives any route's address, aimed at things of Ada's."""
+def cast(person):
+    roles = {"auditor": {"is_auditor": True}, "admin": {"is_superuser": True}}
+    return {name: person(name, **roles.get(name, {})) for name in sorted(EVERYONE)}
+
+
+@pytest.fixture
+def things(cast, smtp):
+    """A value for each part of an address, aimed at things of the owner's."""
+    owner = cast["owner"]
+    file = owner.upload("Private.csv", SALES)["id"]
+    made = tool("a", "write_file", {"name": "crm.txt", "text": "A"})
     run = run_plan(
-        api, tool("a", "write_file", {"name": "a.txt", "text": "A"}), mail(body="{{ a.name }}")
+        owner,
+        made,
+        mail(body="{{ a.name }}"),
+        mail("sent", to=["private@example.com"]),
+        goal="Private",
+        files=[file],
     )
-    values = {
-        "run_id": run["id"],
-        "decision_id": run["decisions"][0]["id"],
-        "goal_id": Goal.objects.create(owner=ada, text="Private").pk,
-        "upload_id": sales,
-        "call_id": Call.objects.get().pk,
-        "provider_id": Provider.objects.create(name="Local", base_url="http://127.0.0.1:1").pk,
-        "playbook_id": api.post("/playbooks", run_id=run["id"], name="Private")["id"],
-        "position": 0,
-        "kind": "http",
-        "role": "planner",
-        "slug": "vendor_spend",
-        "digest": run.step("a")["output"]["sha256"],
-        "name": "a.txt",
-    }
-    return lambda route: reverse(
-        route.name, kwargs={name: values[name] for name in route.pattern.converters}
-    )
-
-
-def statuses(client, url):
-    data = {"base": 1, "action": "approve"}
-    return {client.get(url, data).status_code, client.post(url, data).status_code} - {405}
-
-
-def test_every_page_needs_a_sign_in(client, address):
-    for route in PRIVATE:
-        assert client.get(address(route))["Location"].startswith("/login"), route
-        assert statuses(Client(headers={"HX-Request": "true"}), address(route)) == {401}, route
-
-
-def test_every_page_turns_away_another_member(client, address):
-    client.force_login(User.objects.create_user("bob"))
-    for route in PRIVATE:
-        expected = (
-            403
-            if str(route.pattern).startswith("settings")
-            else 200
-            if route.name in ANYONES_OWN
-            else 404
+    playbook = owner.post("/playbooks", run_id=run["id"], name="Private")["id"]
+    for path in (f"/runs/{run['id']}", f"/files/{file}", f"/playbooks/{playbook}"):
+        for username, access in (("reviewer", "review"), ("viewer", "view")):
+            assert owner.post(f"{path}/shares", username=username, access=access).code == 200
+    people.invite(cast["admin"].user, "member", "")
+    for kind in ("http", "mcp"):
+        stored = (
+            {"url": "", "command": "no-such-program", "args": []}
+            if kind == "mcp"
+            else {"url": smtp.url.replace("smtp", "http")}
         )
-        assert statuses(client, address(route)) - {422} == {expected}, route
-    assert b"Do the job" not in client.get("/runs").content
-    assert b"Do the job" not in client.get("/inbox").content
-    assert b"Sales.csv" not in client.get("/files").content + client.get("/").content
-    assert b"Private" not in client.get("/").content + client.get("/playbooks").content
+        StoredService.objects.create(kind=kind, name="crm.txt", settings=stored)
+    return {
+        **dict.fromkeys(("run_id", "key"), run["id"]),
+        "decision_id": run["decisions"][0]["id"],
+        "goal_id": Goal.objects.create(owner=owner.user, text="Private").pk,
+        "upload_id": file,
+        "playbook_id": playbook,
+        "call_id": Call.objects.first().pk,
+        "plan_id": Plan.objects.get().pk,
+        "step_run_id": StepRun.objects.first().pk,
+        "token_id": ApiToken.objects.get(user=owner.user).pk,
+        "invitation_id": Invitation.objects.get().pk,
+        "user_id": cast["member"].user.pk,
+        "provider_id": Provider.objects.create(name="Local", base_url=smtp.url).pk,
+        "digest": run.step("a")["output"]["sha256"],
+        **{
+            "position": 0,
+            "role": "planner",
+            "slug": "denver_flight",
+            "name": "crm.txt",
+            "kind": "mcp",
+            "kinds": "runs",
+        },
+    }
 
 
-def test_every_post_needs_the_csrf_token(ada, address):
-    client = Client(enforce_csrf_checks=True)
-    client.force_login(ada)
-    for route in PRIVATE:
-        assert b"could not be verified" in client.post(address(route)).content, route
+def addresses(things):
+    for route in urlpatterns:
+        if route.name not in PUBLIC:
+            yield (
+                route.name,
+                reverse(route.name, kwargs={n: things[n] for n in route.pattern.converters}),
+            )
 
 
-def test_the_content_security_policy_is_strict(client, db):
-    policy = client.get("/login")["Content-Security-Policy"]
-    assert "default-src 'none'" in policy and "unsafe" not in policy
+def undone(request):
+    with transaction.atomic():
+        response = request()
+        transaction.set_rollback(True)
+    return response
 
 
-def test_the_setup_link_makes_one_admin_and_then_stops_working(client, db):
-    link = reverse("setup", args=[accounts.setup_code()])
-    assert client.post("/setup/guess", ACCOUNT).status_code == 404
-    assert b"too common" in client.post(link, ACCOUNT | {"password": "password"}).content
-    assert client.post(link, ACCOUNT)["Location"] == "/"
-    assert (User.objects.get().is_admin, User.objects.get().time_zone) == (True, "Europe/Oslo")
-    assert Client().post(link, ACCOUNT | {"username": "mallory"}).status_code == 404
+def is_let_in(status, body):
+    # The owner of a file that a run has used gets as far as being told that only an admin may.
+    return status not in (403, 404) or "is evidence" in body
 
 
-def test_a_token_user_does_not_use_up_the_setup_link(db):
-    accounts.create_token("script", admin=True)
-    assert accounts.needs_setup()
+def test_every_page_and_download(cast, things):
+    listed = {name: WHO[who] for who, names in PAGES.items() for name in names.split()}
+    data = {"base": 1, "action": "approve", "run": things["run_id"]}
+    for name, url in addresses(things):
+        assert Client().get(url)["Location"].startswith("/login"), name
+        assert Client(headers={"HX-Request": "true"}).post(url).status_code == 401, name
+        for method in ("GET", "POST"):
+            let_in, is_taken = set(), True
+            for role, person in cast.items():
+                send = getattr(person.browser, method.lower())
+                response = undone(lambda send=send, url=url: send(url, data))
+                is_taken &= response.status_code != 405
+                let_in |= (
+                    {role} if is_let_in(response.status_code, str(response.getvalue())) else set()
+                )
+            if is_taken:
+                assert let_in == listed.get(f"{name}:{method}", listed.get(name)), (name, method)
 
 
-def test_the_profile_is_saved_and_checked(page, ada):
-    assert b"valid choice" in page.post("/profile", ACCOUNT | {"time_zone": "Mars/Olympus"}).content
-    page.post("/profile", ACCOUNT)
-    ada.refresh_from_db()
-    assert (ada.name, ada.email, ada.time_zone) == ("Eve", "eve@example.com", "Europe/Oslo")
+def test_every_api_route(cast, things):
+    listed = {route: WHO[who] for who, routes in ROUTES.items() for route in routes}
+    paths = ninja.get_openapi_schema(path_prefix="/")["paths"]
+    assert {
+        f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
+    } == listed.keys()
+    bodies = {
+        "plan": '{"base": 1, "document": {}}',
+        "follow-up": '{"goal": "And?"}',
+        "shares": '{"username": "member", "access": "view"}',
+        "{decision_id}": '{"action": "reject"}',
+        "playbooks": f'{{"run_id": "{things["run_id"]}", "name": "Mine"}}',
+    }
+    for route, expected in listed.items():
+        method, path = route.split()
+        url, body = path.format(**things), bodies.get(path.rpartition("/")[2], "{}")
+        assert LocalApi("wrong").send(method, url, body).code == 401, route
+        codes = {
+            role: undone(lambda p=p, m=method, u=url, b=body: p.raw(m, u, b)).status_code
+            for role, p in cast.items()
+        }
+        assert {role for role, code in codes.items() if code not in (403, 404)} == expected, (
+            route,
+            codes,
+        )
+        assert "{" not in path or codes["member"] == (403 if expected == WHO["admin"] else 404), (
+            route
+        )
 
 
-def test_text_from_people_models_and_data_stays_text(api, ada, client, models):
-    markup = '<img src=x hx-get="/logout"><script>1</script>'
-    models.always(
-        "cheap", says(f"{markup} ![x](http://example.com/x.png) [y](javascript:alert(1))")
+@pytest.mark.django_db(transaction=True)
+def test_every_websocket(cast, things):
+    async def connects(path, cookie):
+        headers = [
+            (b"origin", b"http://localhost"),
+            (b"host", b"localhost"),
+            (b"cookie", cookie.encode()),
+        ]
+        socket = WebsocketCommunicator(sockets.websocket_application, path, headers)
+        accepted, _ = await socket.connect(timeout=30)
+        await socket.disconnect(timeout=30)
+        return accepted
+
+    assert {str(route.pattern) for route in sockets._paths} - {""} == SOCKETS.keys()
+    cookies = {
+        role: f"planroom_session={p.browser.cookies['planroom_session'].value}"
+        for role, p in cast.items()
+    }
+    for pattern, who in SOCKETS.items():
+        path = "/" + re.sub("<.*>", things["run_id"], pattern)
+        assert {
+            role
+            for role, cookie in (cookies | {"stranger": ""}).items()
+            if asyncio.run(connects(path, cookie))
+        } == WHO[who]
+
+
+def test_lists_hold_only_what_may_be_seen(cast, things):
+    for role, person in cast.items():
+        pages = ("/runs", "/writes", "/writes.csv", "/playbooks")
+        seen = [b"rivate" in person.browser.get(page).content for page in pages]
+        seen += [bool(person.get(path)["items"]) for path in ("/runs", "/writes", "/playbooks")]
+        assert seen == [role in WHO["readers"]] * 7, role
+        assert (b"Private" in person.browser.get("/inbox").content) == (role in WHO["reviewers"]), (
+            role
+        )
+    assert (
+        b"Private"
+        not in cast["member"].browser.get("/files").content
+        + cast["member"].browser.get("/").content
     )
-    steps = [
-        sql("a", "SELECT $v AS v", {"params": {"v": markup}}, title=markup),
-        agent("b", markup),
+
+
+def test_a_file_shared_to_view_cannot_be_used_and_unsharing_ends_access(cast, things):
+    body = {"goal": "Mine", "plan": {"steps": []}, "files": [things["upload_id"]]}
+    assert [cast[role].post("/runs", **body).code for role in ("reviewer", "viewer", "member")] == [
+        201,
+        403,
+        422,
     ]
-    drafted, ran = api.start(*steps, goal=markup), run_plan(api, *steps, goal=markup)
-    client.force_login(ada)
-    urls = ["/runs", f"/runs/{drafted['id']}", f"/runs/{ran['id']}", f"/runs/{ran['id']}/trace"]
-    urls += [f"/runs/{ran['id']}/trace/calls/{call.pk}" for call in Call.objects.all()]
-    for url in urls:
-        html = client.get(url).content.decode()
-        assert "&lt;img" in html
-        assert not any(live in html for live in ("<img", "<script>1", 'href="javascript')), url
+    cast["owner"].post(f"/runs/{things['run_id']}/shares", username="reviewer", access="none")
+    assert (
+        cast["reviewer"].post(f"/decisions/{things['decision_id']}", action="approve").code == 404
+    )
+
+
+def test_every_post_needs_the_csrf_token(cast, things):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(cast["owner"].user)
+    for name, url in addresses(things):
+        assert b"could not be verified" in client.post(url).content, name

@@ -43,8 +43,9 @@ class Command(BaseCommand):
         settings.ALLOWED_HOSTS += [name, *([socket.gethostname()] if host in _EVERYWHERE else [])]
 
         def on_listening(bound_port: int) -> None:
+            settings.SITE_ADDRESS = settings.PLANROOM_URL or f"http://{name}:{bound_port}"
             workers.start()
-            self._announce(settings.PLANROOM_URL or f"http://{name}:{bound_port}", path, no_browser)
+            self._announce(settings.SITE_ADDRESS, path, no_browser)
 
         try:
             if not serve(host, port, on_listening):

@@ -23,18 +23,40 @@ class ProfileForm(Form):
     )
 
 
-class FirstAccountForm(ProfileForm):
-    username = forms.CharField(
-        max_length=150,
-        validators=[UnicodeUsernameValidator()],
-        widget=forms.TextInput({"autocomplete": "username"}),
-    )
-    password = forms.CharField(
+class OwnProfileForm(ProfileForm):
+    wants_mail = forms.BooleanField(label="Email me when a decision waits for me", required=False)
+
+
+def _new_password(label: str) -> forms.Field:
+    return forms.CharField(
+        label=label,
         strip=False,
         validators=[validate_password],
         help_text="At least 8 characters.",
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+
+
+class ResetForm(Form):
+    password = _new_password("New password")
+
+
+class PasswordForm(Form):
+    present = forms.CharField(
+        label="Present password",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+    password = _new_password("New password")
+
+
+class NewAccountForm(ProfileForm):
+    username = forms.CharField(
+        max_length=150,
+        validators=[UnicodeUsernameValidator()],
+        widget=forms.TextInput({"autocomplete": "username"}),
+    )
+    password = _new_password("Password")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -6,7 +6,7 @@ from plans.actions.files import files_of
 from plans.language.document import Input, read_document
 from plans.language.parameters import Candidate
 from plans.language.values import Json, JsonObject, from_python, has_type
-from plans.models import PlaybookVersion, Run, User
+from plans.models import PlaybookVersion, Run, Upload, User
 from plans.tables.schema import distinct_names
 from plans.web.forms import notations
 from plans.web.forms.base import Form
@@ -26,10 +26,9 @@ class SaveForm(Form):
     )
 
     def __init__(self, data: Any, run: Run, candidates: list[Candidate]) -> None:
-        name = run.playbook_version.playbook.name if run.playbook_version else ""
-        super().__init__(
-            data, initial={"name": name, "goal": run.goal_text, "fixed": not run.replanning}
-        )
+        version = run.playbook_version
+        name, goal = (version.playbook.name, version.goal) if version else ("", run.goal_text)
+        super().__init__(data, initial={"name": name, "goal": goal, "fixed": not run.replanning})
         self.candidates = candidates
         taken = list(run.plan.parsed.inputs) if run.plan else []
         names = distinct_names([*taken, *(each.name for each in candidates)])[len(taken) :]
@@ -66,7 +65,7 @@ class RunForm(Form):
         for name, spec in self.declared.items():
             self.fields[f"input_{name}"] = _field_for(name, spec)
         uploads = files_of(user)[:_MOST_FILES_OFFERED]
-        choices = [(str(u.id), f"{u.name}, {u.created_at:%d %b %Y}") for u in uploads if u.tables]
+        choices = [choice for upload in uploads for choice in _choices_in(upload)]
         for table in version.tables:
             self.fields[f"table_{table['name']}"] = forms.ChoiceField(
                 label=f"Or a file of yours for {table['name']}",
@@ -91,6 +90,12 @@ class RunForm(Form):
 
     def tables(self) -> dict[str, str]:
         return {table["name"]: field.data for table, field in self.table_fields() if field.data}
+
+
+def _choices_in(upload: Upload) -> list[tuple[str, str]]:
+    whole = (str(upload.id), f"{upload.name}, {upload.created_at:%d %b %Y}")
+    sheets = [(f"{upload.id}/{t['name']}", f"{whole[1]} › {t['name']}") for t in upload.tables]
+    return [whole, *sheets] if len(sheets) > 1 else [whole] * len(sheets)
 
 
 def _field_for(name: str, spec: Input) -> forms.Field:

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_http_methods, require_POST
 
+from plans.actions.budgets import typed_number
 from plans.actions.decisions import Answer, answer_decision
 from plans.actions.lookup import find_decision
 from plans.engine.toolbox import known_tools
@@ -24,12 +25,14 @@ def answer(request: PageRequest, decision_id: UUID) -> HttpResponse:
     # Only what was ticked goes, so a form that arrives in part sends less and never more.
     ticked = set(request.POST.getlist("item"))
     left_out = [each["index"] for each in items if str(each["index"]) not in ticked]
+    budgets = ("budget_usd", "budget_tokens") if action == "approve" else ()
     given = Answer(
         action,
         comment=request.POST.get("comment"),
         output=output,
         skip_items=left_out if items and action == "approve" else None,
         text=request.POST.get("text"),
+        **{name: typed_number(request.POST.get(name)) for name in budgets},
     )
     return fresh_body(request, answer_decision(request.actor, decision_id, given).run_id)
 

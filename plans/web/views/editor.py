@@ -15,7 +15,7 @@ from plans.errors import Conflict, NotFound
 from plans.language import editing
 from plans.language.document import read_step
 from plans.language.graph import output_fields
-from plans.models import Plan
+from plans.models import Access, Plan
 from plans.web.forms.plans import DetailsForm, JsonForm, PlanForm, StepForm
 from plans.web.requests import PageRequest
 from plans.web.views.runs import fresh_body
@@ -121,7 +121,7 @@ def _hints(plan: Plan, form: PlanForm) -> dict[str, object]:
 
 def _base(request: PageRequest, run_id: UUID) -> Plan:
     number = request.POST.get("base") or request.GET.get("base", "")
-    revisions = find_run(request.user, run_id).revisions
+    revisions = find_run(request.user, run_id, Access.REVIEW).revisions
     plan = (
         revisions.filter(revision=number).first()
         if number.isdecimal() and len(number) < 9

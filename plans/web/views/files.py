@@ -8,6 +8,7 @@ from django.views.decorators.http import require_GET, require_http_methods, requ
 from plans.actions import files
 from plans.actions.lookup import find_upload
 from plans.errors import Invalid, TooLarge
+from plans.models import Access
 from plans.web.forms.files import OverridesForm
 from plans.web.requests import PageRequest
 from plans.web.results import Result
@@ -22,7 +23,7 @@ def library(request: PageRequest) -> HttpResponse:
         except (Invalid, TooLarge) as refusal:
             refusals.append(str(refusal))
     context = {
-        "uploads": files.files_of(request.user),
+        "uploads": files.files_of(request.user, Access.VIEW),
         "others": files.others_evidence(request.user),
         "refusals": refusals,
     }
@@ -31,7 +32,7 @@ def library(request: PageRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def detail(request: PageRequest, upload_id: UUID) -> HttpResponse:
-    upload = find_upload(request.user, upload_id)
+    upload = find_upload(request.user, upload_id, Access.OWN if request.POST else Access.VIEW)
     form = OverridesForm(upload, request.POST or None)
     if form.is_valid():
         try:

@@ -8,18 +8,20 @@ from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, replace_url
 
 from plans.actions import drafts, examples, files, runs
+from plans.actions.budgets import DEFAULT, Budget, typed_number
 from plans.engine.context import attached_tables
 from plans.engine.endpoints import has_model
 from plans.engine.toolbox import available_tools, default_tools, known_tools
 from plans.errors import Invalid, TooLarge
 from plans.examples import catalogue
-from plans.models import Goal
+from plans.llm.prices import in_dollars
+from plans.models import Goal, Policy
 from plans.web.requests import PageRequest
 
 
 @require_GET
 def new_goal(request: PageRequest) -> HttpResponse:
-    return _form(request, Goal(owner=request.user))
+    return redirect("runs") if request.user.is_auditor else _form(request, Goal(owner=request.user))
 
 
 @require_GET
@@ -37,6 +39,7 @@ def save(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
 
 @require_POST
 def start(request: PageRequest, goal_id: uuid.UUID) -> HttpResponse:
+    _budget(request)
     # A second click finds the run that the first one started.
     run = drafts.find_goal(request.user, goal_id).runs.roots().first() or runs.start_draft(
         request.actor, _save(request, goal_id), by_hand="by_hand" in request.POST
@@ -85,6 +88,8 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
         "available": available_tools(),
         "drafts": drafts.drafts_of(request.user).exclude(pk=goal.pk),
         "has_model": has_model(),
+        "policy": Policy.in_force(),
+        "budget_usd": in_dollars(goal.budget_nano),
     }
     return render(request, "goals/form.html", context)
 
@@ -92,8 +97,17 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
 def _save(request: PageRequest, goal_id: uuid.UUID) -> Goal:
     ticked = request.POST.getlist("tools")
     tools = None if set(ticked) == set(default_tools()) else ticked
+    try:
+        budget = _budget(request)
+    except Invalid:
+        # Half-typed, perhaps. The words are saved all the same, and starting will object.
+        budget = DEFAULT
     text, strategy = request.POST.get("text", ""), request.POST.get("strategy", "")
-    return drafts.save_draft(request.user, goal_id, text, tools, strategy)
+    return drafts.save_draft(request.user, goal_id, text, tools, strategy, budget)
+
+
+def _budget(request: PageRequest) -> Budget:
+    return Budget.of(*(typed_number(request.POST.get(f"budget_{n}")) for n in ("usd", "tokens")))
 
 
 def _files(request: PageRequest, goal_id: uuid.UUID, refusals: list[str]) -> HttpResponse:

@@ -8,13 +8,13 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
 from plans.actions import files, playbook_files, playbooks
-from plans.actions.lookup import find_run
+from plans.actions.lookup import find_playbook, find_run, has_access
 from plans.engine.toolbox import known_specs
 from plans.errors import Invalid, TooLarge, TooMany
 from plans.language import parameters
 from plans.language.document import read_document
 from plans.language.values import dumps
-from plans.models import Playbook, PlaybookVersion, Run
+from plans.models import Access, Playbook, PlaybookVersion, Run
 from plans.web.forms.playbooks import RunForm, SaveForm
 from plans.web.requests import PageRequest
 
@@ -38,7 +38,7 @@ def library(request: PageRequest) -> HttpResponse:
 
 @require_http_methods(["GET", "POST"])
 def save(request: PageRequest, run_id: UUID) -> HttpResponse:
-    run = find_run(request.user, run_id)
+    run = find_run(request.user, run_id, Access.OWN)
     found = parameters.candidates(playbooks.plan_to_save(run), known_specs())
     form = SaveForm(request.POST if request.method == "POST" else None, run, found)
     assert run.plan
@@ -59,6 +59,8 @@ def save(request: PageRequest, run_id: UUID) -> HttpResponse:
                 replanning=not values["fixed"],
             )
             messages.success(request, f"{playbook.latest()} is saved.")
+            for note in parameters.leftovers(playbook.latest().document, form.inputs()):
+                messages.warning(request, note)
             return redirect(playbook)
         except Invalid as refusal:
             form.add_error(None, str(refusal))
@@ -87,6 +89,7 @@ def detail(request: PageRequest, playbook_id: UUID) -> HttpResponse:
         "version": version,
         "document": read_document(version.document)[0],
         "form": form,
+        "may_run": has_access(request.user, version.playbook, Access.REVIEW),
         "others": others,
         "refusals": refusals,
         "runs": runs[:_RUNS_SHOWN],
@@ -126,6 +129,7 @@ def _version(request: PageRequest, playbook_id: UUID) -> PlaybookVersion:
 
 def _with_uploads(request: PageRequest, version: PlaybookVersion) -> tuple[QueryDict, list[str]]:
     """New files are kept and chosen first, so that a mistake elsewhere does not lose them."""
+    find_playbook(request.user, version.playbook_id, Access.REVIEW)
     posted, refusals = request.POST.copy(), []
     for field in ("other", *(f"table_{table['name']}" for table in version.tables)):
         for file in request.FILES.getlist(f"new_{field}"):

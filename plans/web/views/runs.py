@@ -1,7 +1,6 @@
 import re
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls.converters import UUIDConverter
@@ -10,20 +9,11 @@ from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from plans.actions import runs
 from plans.actions.lookup import find_run
-from plans.models import Run
+from plans.models import Access
 from plans.web.requests import PageRequest
 from plans.web.run_view import render_run
 
-_RUNS_A_PAGE = 30
 _UUID = re.compile(UUIDConverter.regex)
-
-
-@require_GET
-def run_list(request: PageRequest) -> HttpResponse:
-    page = Paginator(Run.objects.visible_to(request.user).roots(), _RUNS_A_PAGE).get_page(
-        request.GET.get("page")
-    )
-    return render(request, "run/list.html", {"page": page})
 
 
 @require_GET
@@ -61,6 +51,7 @@ def replan(request: PageRequest, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def attach(request: PageRequest, run_id: UUID) -> HttpResponse:
+    find_run(request.user, run_id, Access.REVIEW)
     for file in request.FILES.getlist("file"):
         runs.attach_file(request.actor, run_id, file)
     return fresh_body(request, run_id)

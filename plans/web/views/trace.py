@@ -1,31 +1,57 @@
 from uuid import UUID
 
+from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_GET
 
 from plans.actions.lookup import find_run, one_of
 from plans.errors import NotFound
+from plans.models import Run
 from plans.web.comparison import Comparison
 from plans.web.requests import PageRequest
+from plans.web.trace_details import details_of
+from plans.web.trace_tree import Row, Trace
+
+_EVENTS_A_PAGE = 200
 
 
 @require_GET
 def trace(request: PageRequest, run_id: UUID) -> HttpResponse:
+    return _show(request, find_run(request.user, run_id), None)
+
+
+@require_GET
+def revision(request: PageRequest, run_id: UUID, plan_id: int) -> HttpResponse:
     run = find_run(request.user, run_id)
-    calls = run.calls.select_related("step_run").defer("request", "response", "step_run__output")
-    approvals = run.decisions.filter(action="approve", job=None)
-    context = {
-        "run": run,
-        "revisions": run.revisions.select_related("author"),
-        "approved": {
-            each.plan_id for each in approvals if each.shown.get("verdict", "revise") == "revise"
-        },
-        "decisions": run.decisions.select_related("answered_by"),
-        "calls": calls,
-        "events": run.events.select_related("actor"),
-    }
-    return render(request, "trace/page.html", context)
+    return _show(request, run, one_of(run.revisions.all(), plan_id, "revision"))
+
+
+@require_GET
+def step(request: PageRequest, run_id: UUID, step_run_id: int) -> HttpResponse:
+    run = find_run(request.user, run_id)
+    return _show(request, run, one_of(run.step_runs.all(), step_run_id, "step"))
+
+
+@require_GET
+def call(request: PageRequest, run_id: UUID, call_id: int) -> HttpResponse:
+    run = find_run(request.user, run_id)
+    return _show(request, run, one_of(run.calls.all(), call_id, "call"))
+
+
+@require_GET
+def decision(request: PageRequest, run_id: UUID, decision_id: UUID) -> HttpResponse:
+    run = find_run(request.user, run_id)
+    return _show(request, run, one_of(run.decisions.all(), decision_id, "decision"))
+
+
+@require_GET
+def events(request: PageRequest, run_id: UUID) -> HttpResponse:
+    run = find_run(request.user, run_id)
+    page = Paginator(run.events.select_related("actor"), _EVENTS_A_PAGE).get_page(
+        request.GET.get("page")
+    )
+    return render(request, "trace/events.html", {"run": run, "page": page})
 
 
 @require_GET
@@ -48,9 +74,11 @@ def compare(request: PageRequest, run_id: UUID) -> HttpResponse:
     return render(request, "trace/compare.html", context)
 
 
-@require_GET
-def call(request: PageRequest, run_id: UUID, call_id: int) -> HttpResponse:
-    """Payloads can be large, so each is loaded when it is asked for."""
-    run = find_run(request.user, run_id)
-    template = "trace/call.html" if request.htmx else "trace/call_page.html"
-    return render(request, template, {"run": run, "call": one_of(run.calls.all(), call_id, "call")})
+def _show(request: PageRequest, run: Run, chosen: Row | None) -> HttpResponse:
+    """Payloads can be large, so only the chosen node's are loaded."""
+    if request.htmx and chosen:
+        return render(request, "trace/detail.html", {"run": run, **details_of(run, chosen)})
+    whole = Trace(run)
+    chosen = chosen or whole.failure()
+    context = {"run": run, "tree": whole.tree(chosen), "timeline": whole.timeline}
+    return render(request, "trace/page.html", context | details_of(run, chosen))

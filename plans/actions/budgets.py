@@ -1,0 +1,38 @@
+"""A budget as a person gives it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from plans.errors import Invalid
+from plans.language.values import Json, is_number
+from plans.llm.prices import in_nano
+
+_MOST_DOLLARS, _MOST_TOKENS = 10**6, 10**12
+
+
+@dataclass(frozen=True)
+class Budget:
+    """None leaves a limit as it is, or at its default."""
+
+    nano: int | None = None
+    tokens: int | None = None
+
+    @classmethod
+    def of(cls, usd: Json, tokens: Json) -> "Budget":
+        if usd is not None and not (is_number(usd) and 0 <= usd <= _MOST_DOLLARS):
+            raise Invalid(f"`budget_usd` must be a number from 0 to {_MOST_DOLLARS:,}.")
+        is_whole = is_number(tokens) and 0 <= tokens <= _MOST_TOKENS and tokens == int(tokens)
+        if tokens is not None and not is_whole:
+            raise Invalid(f"`budget_tokens` must be a whole number from 0 to {_MOST_TOKENS:,}.")
+        return cls(None if usd is None else in_nano(usd), None if tokens is None else int(tokens))
+
+
+DEFAULT = Budget()
+
+
+def typed_number(text: str | None) -> Json:
+    """None for a blank. What is not a number stays text, for `Budget.of` to refuse."""
+    text = (text or "").strip()
+    return (
+        Decimal(text) if text.isascii() and text.replace(".", "", 1).isdecimal() else text or None
+    )

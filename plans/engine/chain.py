@@ -1,0 +1,55 @@
+"""Rows in the form that is exported, and the digests that tie each event to all before it."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from uuid import UUID
+
+from django.db.models import Model
+
+from plans.language.values import Json, JsonObject, dumps, loads_stored
+from plans.models import User
+
+EVENT = ("run_id", "number", "kind", "step_id", "actor", "data", "seals", "created_at")
+# What a seal covers, by the first word of its name. The second is the row's id.
+SEALED = {
+    "start": ("owner", "created_at", "parent_id"),
+    "end": ("goal_text", "inputs", "status", "answer", "error"),
+    "file": ("name", "size", "sha256"),
+    "revision": ("revision", "source", "author", "reason", "document"),
+    "output": ("step_id", "item_index", "attempt", "status", "error", "output"),
+    "request": ("kind", "name", "role", "provider", "is_write", "started_at", "request"),
+    "result": ("status", "resolution", "error", "response", "charged_tokens", "cost_nano"),
+    "question": ("kind", "plan_id", "shown"),
+    "answer": ("action", "answer", "answered_by", "answered_via", "closed_at"),
+}
+
+
+def exported(row: Model, *names: str) -> JsonObject:
+    return {name: _plain(getattr(row, name)) for name in names}
+
+
+def seal(part: str, row: Model) -> dict[str, str]:
+    return {f"{part} {row.pk}": seal_of(part, exported(row, *SEALED[part]))}
+
+
+def seal_of(part: str, record: Mapping[str, Json]) -> str:
+    return _digest([record[name] for name in SEALED[part]])
+
+
+def link(previous: str, event: Mapping[str, Json]) -> str:
+    return _digest([previous, *(event[name] for name in EVENT)])
+
+
+def _digest(value: Json) -> str:
+    # Through text and back first, so that a value reads the same in memory and once stored.
+    canonical = dumps(loads_stored(dumps(value)), compact=True, sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def _plain(value: object) -> Json:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat()
+    if isinstance(value, User):
+        return value.username
+    return str(value) if isinstance(value, UUID) else value

@@ -1,0 +1,53 @@
+"""What tokens cost. Money is counted in whole billionths of a dollar, so that sums are exact."""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache
+
+from plans.llm.types import Usage
+
+_NANO = 10**9
+
+Price = Callable[[Usage], int]
+
+
+def in_nano(dollars: Decimal | float) -> int:
+    return math.ceil(Decimal(str(dollars)) * _NANO)
+
+
+def in_dollars(nano: int | None) -> Decimal | None:
+    return None if nano is None else Decimal(f"{Decimal(nano) / _NANO:f}")
+
+
+def flat_price(read: Decimal, written: Decimal, cached: Decimal | None = None) -> Price:
+    """From dollars a million tokens."""
+
+    def cost(usage: Usage) -> int:
+        from_cache = 0 if cached is None else min(usage.cached_tokens, usage.input_tokens)
+        total = (usage.input_tokens - from_cache) * read + usage.output_tokens * written
+        return in_nano((total + from_cache * (cached or 0)) / 10**6)
+
+    return cost
+
+
+@cache
+def list_price(url: str, model: str) -> Price | None:
+    """Found by the provider's address, so that a local model never gets a cloud's price."""
+    if not url.startswith("https://"):
+        return None
+    import genai_prices
+
+    def cost(usage: Usage) -> int:
+        counted = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        )
+        return in_nano(genai_prices.calc_price(counted, model, provider_api_url=url).total_price)
+
+    try:
+        cost(Usage(input_tokens=1, output_tokens=1))
+    except LookupError:
+        return None
+    return cost

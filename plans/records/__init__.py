@@ -1,0 +1,1 @@
+"""Reading the record for an audit: exports, their verification, searches and the ledger."""

@@ -1,0 +1,68 @@
+"""Checking an export against its own chain of events."""
+
+from collections.abc import Iterator
+
+from plans.engine import chain
+from plans.language.values import Json, JsonObject
+from plans.records.export import FORMAT
+
+# Where each kind of seal's rows are, and whether every such row must have one.
+_ROWS = {
+    "file": ("files", True),
+    "revision": ("revisions", True),
+    "output": ("steps", False),
+    "request": ("calls", True),
+    "result": ("calls", False),
+    "question": ("decisions", True),
+    "answer": ("decisions", False),
+}
+# Without a seal, these must be empty.
+_CONTENT = {"result": "response", "answer": "action", "end": "answer"}
+
+
+def faults_in(export: Json) -> list[str]:
+    if not isinstance(export, dict) or export.get("format") != FORMAT:
+        return [f"It is not an export of format {FORMAT}."]
+    try:
+        return list(_faults(export))
+    except (KeyError, TypeError, AttributeError) as error:
+        return [f"It is not a whole export: {error} is missing or malformed."]
+
+
+def has_seals(run: JsonObject) -> bool:
+    """A run from before there were seals has only its events chained."""
+    return bool(run["events"] and run["events"][0]["seals"])
+
+
+def _faults(run: JsonObject) -> Iterator[str]:
+    head = ""
+    seals: dict[str, str] = {}
+    for event in run["events"]:
+        head = chain.link(head, event)
+        if head != event["digest"] or event["run_id"] != run["id"]:
+            yield f"Run {run['id']}: an event was changed or removed, at number {event['number']}."
+            return
+        seals |= event["seals"]
+    if not head or head != run["head"]:
+        yield f"Run {run['id']}: its last events are missing."
+    yield from (f"Run {run['id']}: {fault}." for fault in _broken_seals(run, seals))
+    promised = {e["data"]["child"] for e in run["events"] if e["kind"] == "step.delegated"}
+    if promised != {child["id"] for child in run["children"]}:
+        yield f"Run {run['id']}: a sub-plan was added or removed."
+    for child in run["children"]:
+        yield from _faults(child)
+
+
+def _broken_seals(run: JsonObject, seals: dict[str, str]) -> Iterator[str]:
+    parts = [("start", run, True), ("end", run, False)]
+    parts += [(part, row, must) for part, (key, must) in _ROWS.items() for row in run[key]]
+    for part, row, must in parts:
+        name = f"{part} {row['id']}"
+        if name in seals:
+            if seals.pop(name) != chain.seal_of(part, row):
+                yield f"the {name} was changed"
+        elif has_seals(run) and (must or row.get(_CONTENT.get(part, ""))):
+            yield f"the {name} was added"
+    yield from (f"the {name} was removed" for name in seals)
+    if run["goal"] != run["goal_text"]:
+        yield "its goal was changed"

@@ -1,0 +1,102 @@
+"""A run's steps against time, with the long waits folded and the critical path marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from plans.language.graph import Graph
+from plans.models import Call, Decision, Run, StepRun
+
+_SHORTEST_FOLD = timedelta(seconds=2)
+# Of the width, in per cent: for one fold, and for all of them together.
+_FOLD_WIDTH, _MOST_FOLDED = 3, 30
+
+Span = tuple[datetime, datetime]
+
+
+@dataclass(frozen=True)
+class Lane:
+    label: str
+    node: StepRun | Call
+    span: Span
+    x: float
+    width: float
+    is_critical: bool
+
+
+@dataclass(frozen=True)
+class Fold:
+    span: Span
+    x: float
+    width: float
+    for_a_person: bool
+
+
+class Timeline:
+    def __init__(self, run: Run, rows: Sequence[StepRun], calls: Sequence[Call]) -> None:
+        now = run.finished_at or timezone.now()
+        begun = [row for row in rows if row.started_at and not row.is_item and not row.reused]
+        nodes: list[StepRun | Call] = [*begun, *(call for call in calls if not call.step_run_id)]
+        spans = {node: _span(node, now) for node in nodes}
+        self.lanes: list[Lane] = []
+        self.folds: list[Fold] = []
+        if not spans:
+            return
+        self._start = min(start for start, _ in spans.values())
+        end = max(end for _, end in spans.values())
+        family = Call.objects.filter(run__in=run.subtree()).only(
+            "status", "started_at", "finished_at"
+        )
+        self._gaps = _gaps([(self._start,) * 2, *(_span(c, now) for c in family), (end, end)], end)
+        shown = end - self._start - sum((b - a for a, b in self._gaps), timedelta())
+        self._fold_width = min(_FOLD_WIDTH, _MOST_FOLDED / max(1, len(self._gaps)))
+        self._scale = (99 - self._fold_width * len(self._gaps)) / max(shown.total_seconds(), 0.001)
+        critical = _critical_path(
+            [row for row in begun if row.current], run.plan.graph if run.plan else {}, now
+        )
+        for node, (a, b) in sorted(spans.items(), key=lambda pair: pair[1]):
+            label = node.step.label if isinstance(node, StepRun) else node.role.capitalize()
+            width = round(max(0.4, self._x(b) - self._x(a)), 2)
+            self.lanes.append(Lane(label, node, (a, b), self._x(a), width, node in critical))
+        asked = list(Decision.objects.under(run).values_list("created_at", "closed_at"))
+        for a, b in self._gaps:
+            waited = any(opened < b and (closed or now) > a for opened, closed in asked)
+            self.folds.append(Fold((a, b), self._x(a), round(self._fold_width, 2), waited))
+
+    def _x(self, moment: datetime) -> float:
+        x = (moment - self._start).total_seconds() * self._scale
+        for start, end in self._gaps:
+            passed = min(max(moment, start), end) - start
+            x += passed / (end - start) * self._fold_width - passed.total_seconds() * self._scale
+        return round(x, 2)
+
+
+def _span(node: StepRun | Call, now: datetime) -> Span:
+    assert node.started_at
+    # A write that was cut off has no end, and took no known time.
+    is_cut_off = isinstance(node, Call) and node.status == "unknown"
+    return node.started_at, node.finished_at or (
+        node.started_at if is_cut_off else max(now, node.started_at)
+    )
+
+
+def _gaps(busy: list[Span], end: datetime) -> list[Span]:
+    gaps: list[Span] = []
+    reached = min(busy)[0]
+    for start, finish in sorted(span for span in busy if span[0] <= end):
+        if start - reached > _SHORTEST_FOLD:
+            gaps.append((reached, start))
+        reached = max(reached, finish)
+    return gaps
+
+
+def _critical_path(rows: list[StepRun], graph: Graph, now: datetime) -> set[StepRun]:
+    """From the step that finished last, back through whichever dependency kept each waiting."""
+    path: set[StepRun] = set()
+    candidates = rows
+    while candidates:
+        path.add(last := max(candidates, key=lambda row: row.finished_at or now))
+        candidates = [row for row in rows if row.step_id in graph.get(last.step_id, ())]
+    return path
