@@ -8,7 +8,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from plans.actions.lookup import one_of
 from plans.engine import push
 from plans.errors import Forbidden, Invalid, NotFound
-from plans.models import ApiToken, User
+from plans.models import AdminEntry, ApiToken, User
 
 AUDITORS_ONLY_READ = "An auditor can read every run, and change nothing."
 
@@ -46,6 +46,8 @@ def create_token(username: str, *, admin: bool = False) -> str:
         raise Invalid(" ".join(error.messages)) from None
     with transaction.atomic():
         user = User.objects.filter(username=username).first() or User.objects.create_user(username)
+        if admin and not user.is_admin:
+            AdminEntry.add(None, "person.changed", f"{username} is now admin, by command.")
         user.is_superuser |= admin
         user.is_auditor &= not admin
         user.save()

@@ -6,6 +6,7 @@ from plans.actions.files import upload_file
 from plans.actions.playbooks import add_version, run_playbook
 from plans.actions.runs import find_uploads, start_run
 from plans.engine.context import attached_tables
+from plans.engine.toolbox import available_tools
 from plans.engine.transitions import Actor
 from plans.errors import NotFound
 from plans.examples import Example, catalogue
@@ -18,6 +19,7 @@ def start_example(actor: Actor, slug: str) -> Run:
     example = catalogue().get(slug)
     if example is None:
         raise NotFound("There is no such example.")
+    example = example if "send_email" in available_tools() else example.without_mail()
     files = [SimpleUploadedFile(path.name, path.read_bytes()) for path in example.files]
     file_ids = [upload_file(actor.user, file).id for file in files]
     if example.is_playbook:

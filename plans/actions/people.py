@@ -29,12 +29,14 @@ def invite(admin: User, role: str, note: str) -> str:
     AdminEntry.add(
         admin, "person.invited", f"Invited {note or 'somebody'} as {_role(role).label.lower()}."
     )
-    return _link(_INVITATION_LASTS, role=role, note=note)
+    return _link(_INVITATION_LASTS, made_by=admin, role=role, note=note)
 
 
 def withdraw_invitation(admin: User, invitation_id: int) -> None:
     require_admin(admin)
-    one_of(Invitation.objects.all(), invitation_id, "invitation").delete()
+    invitation = one_of(Invitation.objects.all(), invitation_id, "invitation")
+    AdminEntry.add(admin, "person.uninvited", f"Withdrew the invitation of {invitation}.")
+    invitation.delete()
 
 
 def reset_password(admin: User, user_id: int) -> tuple[User, str]:
@@ -46,7 +48,7 @@ def reset_password(admin: User, user_id: int) -> tuple[User, str]:
 def new_reset_link(admin: User | None, user: User) -> str:
     Invitation.objects.filter(user=user).delete()
     AdminEntry.add(admin, "person.reset", f"Made a password link for {user.username}.")
-    return _link(_RESET_LASTS, user=user)
+    return _link(_RESET_LASTS, made_by=admin, user=user)
 
 
 def find_invitation(code: str) -> Invitation:
@@ -87,6 +89,9 @@ def change_person(admin: User, user_id: int, role: str, is_active: bool) -> None
         user.save(update_fields=["is_superuser", "is_auditor", "is_active"])
         if not is_active:
             Invitation.objects.filter(user=user).delete()
+        if not (is_active and user.is_admin):
+            # Otherwise a link that they had made would let them back in.
+            Invitation.objects.filter(made_by=user).delete()
         state = f"is now {user.role.label.lower()}" if is_active else "is deactivated"
         AdminEntry.add(admin, "person.changed", f"{user.username} {state}.")
     push.inbox_changed(user.pk)

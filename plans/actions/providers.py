@@ -4,7 +4,8 @@ import time
 
 from plans.actions.accounts import require_admin
 from plans.actions.lookup import one_of
-from plans.engine.endpoints import require_endpoint
+from plans.engine import trials
+from plans.engine.endpoints import environment_provider, require_endpoint, stored_endpoint
 from plans.errors import Fault, Invalid
 from plans.llm import gateway
 from plans.llm.types import Message, Request
@@ -56,3 +57,25 @@ def check_connection(user: User, role: str) -> str:
     except Fault as fault:
         raise Invalid(fault.message) from None
     return f"Connected: {endpoint.model} answered in {time.monotonic() - started:.1f} seconds."
+
+
+def try_abilities(user: User, role: str) -> list[tuple[bool, str]]:
+    """Whether it can plan, if that is its role, and whether it can call tools, each in words."""
+    require_admin(user)
+    findings = []
+    for trial in [*[trials.try_planning] * (role == "planner"), trials.try_tool_calling]:
+        try:
+            findings.append((True, trial(require_endpoint(role))))
+        except Fault as fault:
+            findings.append((False, fault.message))
+    return list(dict.fromkeys(findings))
+
+
+def models_of(user: User, provider: Provider | None) -> list[str]:
+    """None stands for the environment's provider."""
+    require_admin(user)
+    endpoint = stored_endpoint(provider, "") if provider else environment_provider()
+    try:
+        return sorted(gateway.list_models(endpoint)) if endpoint else []
+    except Fault as fault:
+        raise Invalid(fault.message) from None

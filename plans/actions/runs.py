@@ -7,7 +7,7 @@ from plans.actions.budgets import DEFAULT, Budget
 from plans.actions.files import upload_file
 from plans.actions.lookup import find_run, find_upload
 from plans.actions.text import checked_text
-from plans.engine import inheritance, lifecycle, review, steering
+from plans.engine import inheritance, lifecycle, previews, review, revisions, steering
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.toolbox import available_tools, default_tools, known_tools
@@ -19,7 +19,7 @@ from plans.language.validation import input_objections
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
 from plans.llm.prices import in_nano
-from plans.models import Access, Attachment, Goal, Policy, Run, Upload
+from plans.models import Access, Attachment, Goal, Policy, Preview, Run, Upload
 
 _INHERITED = (
     *("goal", "goal_text", "strategy", "inputs", "playbook_version", "replanning"),
@@ -95,6 +95,24 @@ def edit_plan(
     review.edit(
         find_run(actor.user, run_id, Access.REVIEW), base, document, actor, reason.replace("\0", "")
     )
+
+
+def undo_edit(actor: Actor, run_id: UUID | str, base: int) -> None:
+    """Undoing makes a new revision, so the trace keeps what was undone."""
+    run = find_run(actor.user, run_id, Access.REVIEW)
+    if not (target := revisions.undo_target(run)):
+        raise Conflict("There is nothing to undo.")
+    review.edit(
+        run, base, target.document, actor, f"{revisions.UNDO} {target.revision}", again=True
+    )
+
+
+def preview_plan(actor: Actor, run_id: UUID | str) -> list[Preview]:
+    return previews.preview(find_run(actor.user, run_id, Access.REVIEW), actor)
+
+
+def stop_planning(actor: Actor, run_id: UUID | str) -> None:
+    steering.stop_planning(find_run(actor.user, run_id, Access.REVIEW), actor)
 
 
 def recheck_plan(actor: Actor, run_id: UUID | str) -> None:
@@ -185,7 +203,9 @@ def _as_they_are(uploads: Iterable[Upload]) -> list[Attachment]:
 
 
 def _files_of(run: Run) -> list[Attachment]:
-    return list(run.attachments.filter(upload__deleted_at=None).select_related("upload"))
+    """Those that its owner may still use."""
+    usable = Upload.objects.visible_to(run.owner, Access.REVIEW)
+    return list(run.attachments.filter(upload__in=usable).select_related("upload"))
 
 
 def _usable_tools(names: list[str] | None) -> list[str]:

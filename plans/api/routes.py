@@ -65,6 +65,13 @@ def edit_plan(request: ApiRequest, run_id: str, body: schemas.PlanEdit) -> JsonO
     return rendering.run_reply(request.auth.user, run_id)
 
 
+@router.post("/runs/{run_id}/preview", response=replies(schemas.Previews), tags=["Runs"])
+def preview_plan(request: ApiRequest, run_id: str) -> JsonObject:
+    """Run the draft's harmless local steps now. It is recorded, and changes nothing."""
+    found = runs.preview_plan(request.auth, run_id)
+    return {"items": [{"id": p.step_id, "output": p.output, "error": p.error} for p in found]}
+
+
 @router.post("/runs/{run_id}/cancel", response=replies(schemas.RunOut), tags=["Runs"])
 def cancel_run(request: ApiRequest, run_id: str) -> JsonObject:
     runs.cancel_run(request.auth, run_id)

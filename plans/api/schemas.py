@@ -132,6 +132,16 @@ class StepOut(BaseModel):
     finished_at: datetime | None = None
 
 
+class PreviewOut(BaseModel):
+    id: str
+    output: Any
+    error: ErrorOut | None
+
+
+class Previews(BaseModel):
+    items: list[PreviewOut]
+
+
 class DecisionOut(BaseModel):
     """Beside these fields stands what the decision shows, such as `tool` and `arguments`."""
 

@@ -6,12 +6,32 @@ from plans.engine import progress
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
 from plans.errors import Fault
+from plans.language.document import Step
 from plans.language.evaluator import evaluate
 from plans.language.expressions import ExpressionError
 from plans.language.templates import parse_condition
 from plans.language.values import Json, JsonObject, to_text, type_of
 from plans.language.wording import shorten
 from plans.tools.base import Tool, Workspace
+
+
+def holds(step: Step, field: str, names: JsonObject) -> bool:
+    verdict = evaluate(parse_condition(getattr(step, field)), names)
+    # Text would hold whatever it said, even "false".
+    if isinstance(verdict, str):
+        gave = shorten(to_text(verdict))
+        raise ExpressionError(f"Its {field} must be true or false, but gave {gave}.")
+    return bool(verdict)
+
+
+def surprise_in(step: Step, output: JsonObject, names: JsonObject) -> Fault | None:
+    try:
+        if step.check and not holds(step, "check", {**names, step.id: output, **output}):
+            expected = step.expect or f"`{step.check}`"
+            return Fault("check_failed", f"This did not hold: {expected}")
+    except ExpressionError as error:
+        return Fault("expression_error", str(error))
+    return None
 
 
 class Attempt:
@@ -29,30 +49,11 @@ class Attempt:
         workspace = self.context.workspace_for(self.row, tool)
         return replace(workspace, results=self.results, stop=self.lease.stop)
 
-    def holds(self, field: str, names: JsonObject) -> bool:
-        verdict = evaluate(parse_condition(getattr(self.step, field)), names)
-        # Text would hold whatever it said, even "false".
-        if isinstance(verdict, str):
-            gave = shorten(to_text(verdict))
-            raise ExpressionError(f"Its {field} must be true or false, but gave {gave}.")
-        return bool(verdict)
-
     def list_from(self, field: str) -> list[Json]:
         value = evaluate(parse_condition(getattr(self.step, field)), self.names)
         if not isinstance(value, list):
             raise ExpressionError(f"Its {field} must be a list, but gave {type_of(value)}.")
         return value
-
-    def surprise_in(self, output: JsonObject, **more: Json) -> Fault | None:
-        step = self.step
-        names = {**self.names, **more, step.id: output, **output}
-        try:
-            if step.check and not self.holds("check", names):
-                expected = step.expect or f"`{step.check}`"
-                return Fault("check_failed", f"This did not hold: {expected}")
-        except ExpressionError as error:
-            return Fault("expression_error", str(error))
-        return None
 
     def listed_tool(self, name: str) -> Tool:
         """A step can call nothing that its approved revision omits."""

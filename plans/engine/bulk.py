@@ -134,6 +134,9 @@ class _History:
         earlier += [each for recipient in recipients for each in self.replaced[recipient]]
         times = [self.last_written[each] for each in recipients if each in self.last_written]
         return {
-            "earlier": list(map(gates.summary, dict.fromkeys(earlier))),
+            "earlier": [
+                gates.earlier_summary(each, self.run, call.fingerprint)
+                for each in dict.fromkeys(earlier)
+            ],
             "last_written_at": max(times, default=None),
         }

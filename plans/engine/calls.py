@@ -113,7 +113,7 @@ def call_tool(
         call.target = tool.target_of(arguments)
     _begin(lease, call, lambda change: gates.stops(change, call, approval, asks))
     try:
-        call.response = _run(tool, call, workspace)
+        call.response = run_tool(tool, arguments, workspace, is_write=call.is_write)
     except Fault as fault:
         _finish(lease, call, fault)
         if fault.code == "tool_changed" and tool.server:
@@ -149,14 +149,16 @@ def _charge(call: Call, usage: Usage, own: Price | None, planners: Price | None)
     call.planner_nano = planners(usage) if planners else None
 
 
-def _run(tool: Tool, call: Call, workspace: Workspace) -> JsonObject:
+def run_tool(
+    tool: Tool, arguments: JsonObject, workspace: Workspace, *, is_write: bool
+) -> JsonObject:
     try:
-        result = from_python(tool.run(call.request, workspace))
+        result = from_python(tool.run(arguments, workspace))
     except Interrupted:
         raise
     except Fault as fault:
         # Whatever a tool says, a write is never made again without a person.
-        if call.is_write and fault.outlook != Outlook.FINAL:
+        if is_write and fault.outlook != Outlook.FINAL:
             fault.outlook = Outlook.UNKNOWN
         raise
     except Exception as error:
@@ -165,8 +167,8 @@ def _run(tool: Tool, call: Call, workspace: Workspace) -> JsonObject:
             Outlook.PASSING if isinstance(error, ConnectionError | TimeoutError) else Outlook.FINAL
         )
         message = f"{tool.name} raised {type(error).__name__}: {shorten(str(error), 300)}"
-        raise Fault("tool_error", message, Outlook.UNKNOWN if call.is_write else passing) from None
-    if not call.is_write:
+        raise Fault("tool_error", message, Outlook.UNKNOWN if is_write else passing) from None
+    if not is_write:
         require_within_limit(result)
     # A write has happened, however long its reply. Failing the step would invite a repeat.
     room = settings.PLANROOM_MAX_OUTPUT_BYTES

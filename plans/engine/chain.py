@@ -20,6 +20,7 @@ SEALED = {
     "output": ("step_id", "item_index", "attempt", "status", "error", "output"),
     "request": ("kind", "name", "role", "provider", "is_write", "started_at", "request"),
     "result": ("status", "resolution", "error", "response", "charged_tokens", "cost_nano"),
+    "preview": ("step_id", "plan_id", "asked_by", "arguments", "error", "output"),
     "question": ("kind", "plan_id", "shown"),
     "answer": ("action", "answer", "answered_by", "answered_via", "closed_at"),
 }

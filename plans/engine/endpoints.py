@@ -52,7 +52,7 @@ def environment_provider() -> Endpoint | None:
 def _chosen(role: str, row: RoleModel | None) -> Endpoint | None:
     fixed, environment = model_in_environment(role), environment_provider()
     if row and row.provider and not (fixed and environment):
-        return _stored(row.provider, fixed or row.model)
+        return stored_endpoint(row.provider, fixed or row.model)
     if environment and (model := fixed or (row and row.model)):
         return replace(environment, model=model)
     return None
@@ -65,7 +65,7 @@ def _default(role: str) -> Endpoint | None:
     return None
 
 
-def _stored(provider: Provider, model: str) -> Endpoint:
+def stored_endpoint(provider: Provider, model: str) -> Endpoint:
     return Endpoint(
         provider=provider.name,
         base_url=provider.base_url,

@@ -6,7 +6,7 @@ from functools import partial
 from django.conf import settings
 
 from plans.engine import bulk, failures, holds, steps
-from plans.engine.attempts import Attempt
+from plans.engine.attempts import Attempt, surprise_in
 from plans.engine.scheduling import advance
 from plans.engine.waiting import set_aside
 from plans.errors import Fault
@@ -55,8 +55,9 @@ def _list_items(attempt: Attempt) -> None:
         rows.append(row)
         if same := finished[row.work_digest]:
             steps.reuse(original := same.popleft(), row)
+            names = {**attempt.names, "item": item}
             is_unchecked = row.output is not None and original.step.check != step.check
-            if is_unchecked and (surprise := attempt.surprise_in(row.output, item=item)):
+            if is_unchecked and (surprise := surprise_in(step, row.output, names)):
                 faults.append((row, surprise))
     with attempt.lease.transition() as change:
         steps.require_room(change.run, len(rows))
@@ -64,7 +65,7 @@ def _list_items(attempt: Attempt) -> None:
         job.payload = {"items": len(rows)}
         job.save(update_fields=["payload"])
         kept = sum(row.reused is not None for row in rows)
-        change.record("step.fanned_out", step.id, items=len(rows), kept=kept)
+        change.record("step.fanned_out", step.id, steps.seals_of(rows), items=len(rows), kept=kept)
         for row, fault in faults:
             steps.move(change, row, Status.FAILED, fault)
         if not faults or step.on_failure == "continue":

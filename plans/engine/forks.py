@@ -29,10 +29,16 @@ def take_over(change: Transition, source: Run, from_step: str) -> None:
     again = {from_step, *(each for each in plan.graph if not _is_settled(rows.get(each)))}
     again = with_dependents(plan.graph, again)
     kept = [rows[step_id] for step_id in plan.graph if step_id not in again]
-    StepRun.objects.bulk_create(
+    copies = StepRun.objects.bulk_create(
         steps.reuse(row, StepRun(run=change.run, plan=plan, step_id=row.step_id)) for row in kept
     )
-    change.record("run.forked", from_step, source=str(source.id), reused=[r.step_id for r in kept])
+    change.record(
+        "run.forked",
+        from_step,
+        steps.seals_of(copies),
+        source=str(source.id),
+        reused=[r.step_id for r in kept],
+    )
 
 
 def drop_stale(change: Transition, before: Plan, after: Plan) -> None:

@@ -84,7 +84,7 @@ def stops(change: Transition, call: Call, approval: Approval | None, asks: bool)
         Decision.Kind.CALL,
         call,
         repeat=bool(earlier),
-        earlier=[summary(each) for each in earlier],
+        earlier=[earlier_summary(each, call.run, call.fingerprint) for each in earlier],
     )
     return True
 
@@ -133,6 +133,12 @@ def earlier_writes(run: Run, row: StepRun, call: Call) -> list[Call]:
         same_work = Q(run__parent_step__step_id=run.parent_step.step_id, name=call.name)
         alike |= Q(run__parent__in=run.parent.lineage()) & same_work & ~Q(run=run)
     return list(Call.objects.possible_writes().filter(alike))
+
+
+def earlier_summary(earlier: Call, run: Run, fingerprint: str) -> JsonObject:
+    """Another run may be private, so what it wrote is shown only if it is this very write."""
+    is_known = earlier.fingerprint == fingerprint or earlier.run.root_id == run.root_id
+    return summary(earlier) | ({} if is_known else {"arguments": {}})
 
 
 def summary(call: Call) -> JsonObject:

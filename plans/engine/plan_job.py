@@ -3,6 +3,7 @@
 from plans.engine import calls, holds, lifecycle, revisions, services
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
+from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.models import Job, Plan, Run
@@ -33,6 +34,7 @@ def work(lease: Lease) -> None:
     with lease.transition() as change:
         change.release(lease.job)
         revisions.put_up_for_review(change, draft, lease.job.payload.get("comment", ""))
+        advance(change)
 
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:

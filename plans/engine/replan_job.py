@@ -3,6 +3,7 @@
 from plans.engine import calls, progress, replans, revisions, services
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
+from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.language.values import JsonObject
@@ -29,6 +30,7 @@ def work(lease: Lease) -> None:
         else:
             run.proposal = run.plan
         replans.ask(change)
+        advance(change)
 
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:

@@ -23,8 +23,12 @@ def require_editable(run: Run) -> Plan:
     return run.latest_plan
 
 
-def edit(run: Run, base: int, document: JsonObject, actor: Actor, reason: str) -> None:
-    if dumps(_edited_plan(run, base).document, sort_keys=True) == dumps(document, sort_keys=True):
+def edit(
+    run: Run, base: int, document: JsonObject, actor: Actor, reason: str, again: bool = False
+) -> None:
+    """An edit that changes nothing makes no revision, unless `again`."""
+    before = dumps(_edited_plan(run, base).document, sort_keys=True)
+    if before == dumps(document, sort_keys=True) and not again:
         return
     draft = revisions.prepare(RunContext(run), document, Plan.Source.PERSON)
     with transition(run.id, actor) as change:

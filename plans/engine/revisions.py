@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.db.models import Q
 
 from plans.engine import chain, decisions, forks
 from plans.engine.context import RunContext
@@ -18,6 +19,8 @@ from plans.language.validation import Analysis
 from plans.language.values import JsonObject
 from plans.language.wording import count
 from plans.models import Decision, Plan, Run
+
+UNDO = "Went back to revision"
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,20 @@ def basis(run: Run) -> Plan | None:
     edits = run.revisions.filter(source=Plan.Source.PERSON, created_at__gte=run.replan.created_at)
     latest = edits.last()
     return latest if latest and not latest.decisions.filter(action="reject").exists() else run.plan
+
+
+def undo_target(run: Run) -> Plan | None:
+    """The revision to go back to. Undoing twice goes back two edits, but never past an approval."""
+    plans = run.revisions.defer("document", "graph", "problems")
+    if run.started_at and run.plan:
+        is_proposed = run.replan and run.proposal_id != run.plan_id
+        since = Q(created_at__gte=run.replan.created_at) if run.replan and is_proposed else Q(pk=0)
+        plans = plans.filter(since | Q(pk=run.plan_id))
+    stack: list[Plan] = []
+    for plan in plans:
+        is_undo = plan.source == Plan.Source.PERSON and plan.reason.startswith(UNDO)
+        stack = stack[:-1] if is_undo and len(stack) > 1 else [*stack, plan]
+    return stack[-2] if len(stack) > 1 else None
 
 
 def prepare(context: RunContext, document: JsonObject, source: Plan.Source) -> Draft:

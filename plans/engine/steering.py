@@ -1,14 +1,14 @@
 """What a person can do to a run besides answering it: pause, resume, redirect, add files."""
 
-from plans.engine import chain, decisions, plan_job, replans, revisions
+from plans.engine import chain, decisions, plan_job, replan_job, replans, revisions
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.review import require_editable
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition, transition
-from plans.errors import Conflict, Invalid
+from plans.errors import Conflict, Fault, Invalid
 from plans.llm.prices import in_dollars
-from plans.models import Attachment, Decision, Replan, Run, Upload
+from plans.models import Attachment, Decision, Job, Plan, Replan, Run, Upload
 
 Request = tuple[Replan.Trigger, str]
 
@@ -67,6 +67,24 @@ def request_replan(run: Run, actor: Actor, comment: str, goal: str, uploads: lis
             revisions.ask_for_review(change)
         advance(change)
     recheck(run)
+
+
+def stop_planning(run: Run, actor: Actor) -> None:
+    """What was there before comes back for review. With no plan yet, there is an empty one."""
+    empty = revisions.prepare(RunContext(run), {"steps": []}, Plan.Source.PERSON)
+    why = Fault("stopped", f"{actor.user} stopped it.")
+    with transition(run.id, actor) as change:
+        at_work = change.run.jobs.exclude(state=Job.State.DONE)
+        job = at_work.filter(kind__in=(Job.Kind.PLAN, Job.Kind.REPLAN)).first()
+        if job is None:
+            raise Conflict("The planner is not at work on this run.")
+        job.calls.cut_off(change.now)
+        if change.run.plan_id:
+            (plan_job if job.kind == Job.Kind.PLAN else replan_job).give_up(change, job, why)
+        else:
+            change.release(job)
+            revisions.put_up_for_review(change, empty, "Begun by hand")
+        advance(change)
 
 
 def attach_files(run: Run, actor: Actor, uploads: list[Upload]) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from django.conf import settings
 
 from plans.engine import calls, failures, fanout, questions, steps, subplans
-from plans.engine.attempts import Attempt
+from plans.engine.attempts import Attempt, holds, surprise_in
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
@@ -26,7 +26,7 @@ def work(lease: Lease) -> None:
     step, row = attempt.step, attempt.row
     gathers = bool(step.for_each) and not row.is_item
     try:
-        if step.when and not row.is_item and not attempt.holds("when", attempt.names):
+        if step.when and not row.is_item and not holds(step, "when", attempt.names):
             _skip(attempt)
             return
         output = (fanout.work if gathers else _BY_KIND[str(step.kind)])(attempt)
@@ -34,7 +34,7 @@ def work(lease: Lease) -> None:
         raise Fault("expression_error", str(error)) from None
     size = calls.require_within_limit(output)
     # Each item has been checked and counted by itself.
-    surprise = None if gathers else attempt.surprise_in(output)
+    surprise = None if gathers else surprise_in(step, output, attempt.names)
     with lease.transition() as change:
         _count_output(change.root.run, 0 if gathers else size)
         steps.keep_output(row, output)

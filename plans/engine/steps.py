@@ -29,8 +29,14 @@ def move(change: Transition, step_run: StepRun, status: Status, why: Fault | Non
     details: JsonObject = {"error": step_run.error} if why else {}
     details |= {"index": step_run.item_index} if step_run.is_item else {}
     event = f"{'item' if step_run.is_item else 'step'}.{status}"
-    seals = chain.seal("output", step_run) if step_run.output is not None else None
-    change.record(event, step_run.step_id, seals, attempt=step_run.attempt, **details)
+    change.record(
+        event, step_run.step_id, seals_of([step_run]), attempt=step_run.attempt, **details
+    )
+
+
+def seals_of(rows: Iterable[StepRun]) -> dict[str, str]:
+    sealed = (chain.seal("output", row) for row in rows if row.output is not None)
+    return {name: digest for each in sealed for name, digest in each.items()}
 
 
 def keep_output(step_run: StepRun, output: JsonObject) -> None:

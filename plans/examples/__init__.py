@@ -1,6 +1,6 @@
 """Ready-written plans on made-up data. Each folder holds `example.json` and its files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +27,30 @@ class Example:
     @property
     def files(self) -> list[Path]:
         return sorted(path for path in (_HERE / self.slug).iterdir() if path.suffix != ".json")
+
+    def without_mail(self) -> "Example":
+        """For an installation with no mail server: each email becomes a file."""
+        if "send_email" not in self.tools:
+            return self
+        note = "No mail server is set up, so nothing is sent: each email is written to a file."
+        plan = {
+            **self.plan,
+            "assumptions": [*self.plan.get("assumptions", ()), note],
+            "steps": list(map(_to_a_file, self.plan["steps"])),
+            "answer": f"{self.plan['answer']} {note}",
+        }
+        tools = [name for name in self.tools if name not in ("send_email", "write_file")]
+        return replace(self, plan=plan, tools=[*tools, "write_file"])
+
+
+def _to_a_file(step: JsonObject) -> JsonObject:
+    if step.get("tool") != "send_email":
+        return step
+    letter = step["arguments"]
+    text = f"To: {', '.join(letter['to'])}\nSubject: {letter['subject']}\n\n{letter['body']}"
+    arguments = {"name": f"Email to {letter['to'][0]}.txt", "text": text}
+    title = f"{step['title']} (to a file)"
+    return {**step, "title": title, "tool": "write_file", "arguments": arguments}
 
 
 @cache

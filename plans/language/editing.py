@@ -3,6 +3,7 @@
 import keyword
 import re
 
+from plans.language.document import read_step
 from plans.language.validation import RESERVED_NAMES
 from plans.language.values import Json, JsonObject
 
@@ -34,6 +35,15 @@ def without_step(document: JsonObject, position: int) -> JsonObject:
 def with_step_moved(document: JsonObject, position: int, offset: int) -> JsonObject:
     steps = steps_of(document)
     steps.insert(max(0, position + offset), steps.pop(position))
+    return {**document, "steps": steps}
+
+
+def with_step_copied(document: JsonObject, position: int) -> JsonObject:
+    """The copy has no waiver: nobody has given one for it."""
+    steps, step = steps_of(document), read_step(steps_of(document)[position])[0]
+    copy = dict(steps[position]) if isinstance(steps[position], dict) else {}
+    copy |= {"id": fresh_id(document, step.id), "title": f"{step.label} (copy)"}
+    steps.insert(position + 1, {k: v for k, v in copy.items() if (k, v) != ("confirm", False)})
     return {**document, "steps": steps}
 
 

@@ -4,7 +4,8 @@ A shape is a JSON Schema of which `type`, `properties` and `items` are read. `{}
 """
 
 import ast
-from collections.abc import Mapping
+import keyword
+from collections.abc import Iterator, Mapping
 from typing import TypeAlias
 
 from plans.language.evaluator import check_call
@@ -16,7 +17,7 @@ from plans.language.expressions import (
     loop_results,
     loop_variable,
 )
-from plans.language.values import JsonObject
+from plans.language.values import JsonObject, dumps
 from plans.language.wording import shorten, suggestion
 
 Shape: TypeAlias = JsonObject
@@ -114,3 +115,13 @@ def _comprehension(
 
 def _source(node: ast.expr) -> str:
     return shorten(ast.unparse(node))
+
+
+def paths_in(shape: Shape, path: str, depth: int = 3) -> Iterator[str]:
+    """Expressions that pick something out of a value of that shape."""
+    for name, inner in shape.get("properties", {}).items() if depth else ():
+        if name not in ("columns", "types") or "rows" not in shape["properties"]:
+            plain = name.isidentifier() and not keyword.iskeyword(name)
+            yield (own := f"{path}.{name}" if plain else f"{path}[{dumps(name)}]")
+            yield from paths_in(inner.get("items", {}), f"{own}[0]", depth - 1)
+            yield from paths_in(inner, own, depth - 1)

@@ -61,6 +61,8 @@ class Setting:
 class Analysis:
     graph: Graph
     problems: list[Problem]
+    # What each name is known to hold, such as a query's columns.
+    shapes: Mapping[str, Shape] = field(default_factory=dict)
 
 
 def validate(raw: JsonObject, setting: Setting) -> Analysis:
@@ -71,11 +73,12 @@ def validate(raw: JsonObject, setting: Setting) -> Analysis:
         return Analysis(graph, [Problem(message, "steps")])
     # A field that could not be read would otherwise be reported again, as missing.
     unread = {(problem.position, problem.field) for problem in problems}
-    found = _Validator(document, graph, setting).problems()
+    validator = _Validator(document, graph, setting)
+    found = validator.problems()
     problems += [each for each in found if (each.position, each.field) not in unread]
     problems += advise(document, graph, setting.tools, setting.constants)
     problems.sort(key=lambda problem: -1 if problem.position is None else problem.position)
-    return Analysis(graph, list(dict.fromkeys(problems)))
+    return Analysis(graph, list(dict.fromkeys(problems)), validator.shapes)
 
 
 def input_objections(document: Document, given: JsonObject) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import os
+import re
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
@@ -26,6 +27,8 @@ CHARACTERS_PER_TOKEN = 4
 _MOST_CHARACTERS_PER_TOKEN = 12
 # What a server's chat template adds to a prompt, at most.
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 500, 10
+_LIST_SECONDS = 10
+_NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank")
 _PIECES_WITHOUT_TOKENS = 16
 _POLL_SECONDS = 0.05
 # While a model pauses, its text is repeated for the sake of pages that were opened since.
@@ -43,6 +46,24 @@ def complete(
     _check_fit(endpoint, request)
     call = _Call(endpoint, request, wait_seconds or settings.PLANROOM_MODEL_WAIT_SECONDS)
     return asyncio.run(call.supervise(on_text, stop or threading.Event()))
+
+
+def list_models(endpoint: Endpoint) -> list[str]:
+    """The names that the server offers, but for those that plainly cannot converse."""
+    import openai
+
+    async def ask() -> Json:
+        async with _client(endpoint) as client:
+            return await client.get("/models", cast_to=object, options={"timeout": _LIST_SECONDS})
+
+    try:
+        listed = as_object(asyncio.run(ask())).get("data")
+    except openai.APIStatusError as error:
+        raise failures.provider_fault(endpoint, error.status_code, error.body) from None
+    except (openai.APIError, ValueError):
+        raise failures.unreachable(endpoint) from None
+    names = [str(as_object(each).get("id") or "") for each in listed or ()]
+    return [name for name in names if name and not _NOT_FOR_CHAT.search(name)]
 
 
 def estimate_tokens(request: Request) -> int:

@@ -5,6 +5,7 @@ from plans.models.decisions import Decision
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
 from plans.models.playbooks import Playbook, PlaybookVersion
+from plans.models.previews import Preview
 from plans.models.providers import Provider, RoleModel
 from plans.models.replans import Replan
 from plans.models.runs import Goal, Plan, Run
@@ -30,6 +31,7 @@ __all__ = [
     "Playbook",
     "PlaybookVersion",
     "Policy",
+    "Preview",
     "Provider",
     "Replan",
     "Role",

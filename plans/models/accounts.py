@@ -57,6 +57,8 @@ class Invitation(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     role = models.CharField(max_length=10, choices=Role, default=Role.MEMBER)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    # Null if a command made it.
+    made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     # Whom it is meant for, in the admin's words.
     note = models.CharField(max_length=150, blank=True)
     expires_at = models.DateTimeField()

@@ -53,7 +53,7 @@ class Decision(models.Model):
     answered_via = models.CharField(max_length=10, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True)
-    notified_at = models.DateTimeField(null=True)
+    notified = models.ManyToManyField(User, related_name="+")
 
     objects = DecisionQuerySet.as_manager()
 

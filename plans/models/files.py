@@ -14,8 +14,9 @@ from plans.models.sharing import Access, reach
 class UploadQuerySet(models.QuerySet["Upload"]):
     def visible_to(self, user: User, access: Access = Access.VIEW) -> "UploadQuerySet":
         """Whoever can see a run can see its files. An auditor sees no others."""
-        given = Attachment.objects.filter(run__root__in=user.shares.values("run"))
-        given = Attachment.objects.all() if user.is_auditor else given
+        given = Attachment.objects.filter(
+            reach(user, Access.VIEW, "run", "run__root", "run__owner")
+        )
         allowed = Q(owner=user) if user.is_auditor else Q()
         allowed &= reach(user, access, "upload")
         if access == Access.VIEW:

@@ -31,9 +31,11 @@ class Share(models.Model):
         return f"{self.user} may {self.get_access_display().lower()}"
 
 
-def reach(user: User, access: Access, shared_as: str, key: str = "pk") -> models.Q:
+def reach(
+    user: User, access: Access, shared_as: str, key: str = "pk", owner: str = "owner"
+) -> models.Q:
     """The rows to which `user` has at least `access`."""
     if user.is_auditor:
         return models.Q() if access == Access.VIEW else models.Q(pk__in=[])
     shared = user.shares.filter(access__gte=access).exclude(**{shared_as: None}).values(shared_as)
-    return models.Q(owner=user) | models.Q(**{f"{key}__in": shared})
+    return models.Q(**{owner: user}) | models.Q(**{f"{key}__in": shared})

@@ -2,7 +2,6 @@
 
 from plans.engine.chain import EVENT, SEALED, exported
 from plans.language.values import JsonObject
-from plans.llm.prices import in_dollars
 from plans.models import Call, Run
 
 FORMAT = 1
@@ -22,13 +21,13 @@ def _trace(run: Run) -> JsonObject:
         **exported(run, *own, *links),
         "goal": run.goal_text,
         "playbook": str(run.playbook_version) if run.playbook_version else None,
-        "cost_usd": in_dollars(Call.objects.settled_under(run).spend().nano),
         "files": [exported(each, "id", *SEALED["file"], "notes") for each in run.uploads()],
         "revisions": [exported(row, *revisions) for row in run.revisions.select_related("author")],
         "steps": [
             exported(row, *steps) | ({"item": row.item} if row.is_item else {})
             for row in run.step_runs.all()
         ],
+        "previews": [exported(row, "id", *SEALED["preview"]) for row in run.previews.all()],
         "calls": list(map(_call, run.calls.all())),
         "decisions": [exported(d, *decisions) for d in run.decisions.select_related("answered_by")],
         "events": [exported(row, *EVENT, "digest") for row in run.events.select_related("actor")],

@@ -30,17 +30,15 @@ class Entry:
 
     @cached_property
     def approval(self) -> Decision | None:
-        """The call's own decision, its loop's, or else the one that approved its plan."""
+        """The call's own decision, its loop's, or else the last that let its plan run."""
         call, row = self.call, self.call.step_run
         assert row
-        given = Decision.objects.filter(action="approve", closed_at__lte=call.started_at)
-        given = given.select_related("answered_by").defer("shown")
+        given = Decision.objects.filter(run=call.run_id, closed_at__lte=call.started_at)
+        given = given.filter(action__in=("approve", "retry", "keep", "continue"))
+        given = given.select_related("answered_by").defer("shown").order_by("closed_at")
         own = given.filter(job=call.job_id, slot=call.slot).last()
         bulk = row.approval and given.filter(pk=row.approval["decision"]).first()
-        reviews = given.filter(
-            plan=row.plan_id, kind__in=(Decision.Kind.PLAN, Decision.Kind.REPLAN)
-        )
-        return own or bulk or reviews.first()
+        return own or bulk or given.filter(kind__in=("plan", "replan")).last()
 
     def as_row(self) -> JsonObject:
         call, approval = self.call, self.approval

@@ -13,11 +13,12 @@ _ROWS = {
     "output": ("steps", False),
     "request": ("calls", True),
     "result": ("calls", False),
+    "preview": ("previews", True),
     "question": ("decisions", True),
     "answer": ("decisions", False),
 }
 # Without a seal, these must be empty.
-_CONTENT = {"result": "response", "answer": "action", "end": "answer"}
+_CONTENT = {"output": "output", "result": "response", "answer": "action", "end": "answer"}
 
 
 def faults_in(export: Json) -> list[str]:

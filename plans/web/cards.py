@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,13 +12,16 @@ from plans.engine import steps
 from plans.engine.estimates import Cost
 from plans.engine.gates import asks_first
 from plans.language.document import Step
+from plans.language.expressions import ExpressionError
 from plans.language.problems import Problem
+from plans.language.query_values import values_in
+from plans.language.templates import render
 from plans.language.toolspec import ToolClass
-from plans.language.values import Json, to_text
-from plans.models import Call, Decision, Plan, Run, StepRun, User
+from plans.language.values import Json, JsonObject, to_text
+from plans.models import Call, Decision, Plan, Preview, Run, StepRun, User
 from plans.tools.base import Tool
 from plans.web.comparison import StepComparison
-from plans.web.results import Argument, Result, arguments_of
+from plans.web.results import Argument, Result, arguments_of, result_of
 
 _ITEMS_SHOWN = 20
 
@@ -37,6 +41,10 @@ class StepCard:
     # How a proposal differs here from the approved plan.
     change: StepComparison | None
     cost: Cost | None
+    preview: Preview | None
+    preview_is_stale: bool
+    # What expressions can read before anything has run.
+    known: JsonObject
 
     @property
     def number(self) -> int:
@@ -122,7 +130,13 @@ class StepCard:
         return f"{{{{ {given} }}}}" if isinstance(given, str) and "{{" not in given else given
 
     def plain_arguments(self) -> list[Argument]:
-        return [each for each in self.arguments() if not each.is_code]
+        """Those worth showing outside the fold. A query's values are shown as comparisons."""
+        return (
+            [] if self.step.tool == "sql_query" else [a for a in self.arguments() if not a.is_code]
+        )
+
+    def folded_arguments(self) -> list[Argument]:
+        return [each for each in self.arguments() if each not in self.plain_arguments()]
 
     def is_approved(self) -> bool:
         """Its call was approved while the run was held, and needs no further answer."""
@@ -152,7 +166,32 @@ class StepCard:
     def result(self) -> Result | None:
         if (self.tool and self.tool.spec.makes_file) or self.tally:
             return None
-        return Result(self.row.output) if self.row and self.row.output is not None else None
+        return result_of(self.row)
+
+    def preview_result(self) -> Result | None:
+        return result_of(self.preview)
+
+    def comparisons(self) -> list[tuple[str, Json]]:
+        """What its query compares with, as a label and a value."""
+        query, params = (self.step.arguments.get(name) for name in ("query", "params"))
+        if self.step.tool != "sql_query" or not isinstance(query, str):
+            return []
+        found = []
+        for each in values_in(query):
+            value: Json = each.text
+            if each.kind == "parameter":
+                value = params.get(each.text, "") if isinstance(params, dict) else ""
+                with suppress(ExpressionError):
+                    value = render(value, self.known)
+            found.append((each.label(to_text(value)), value))
+        return found
+
+    def removal_warning(self) -> str:
+        users = [
+            s.label for s in self.plan.parsed.steps if self.step.id in self.plan.graph.get(s.id, ())
+        ]
+        losing = ", ".join(f"“{label}”" for label in users)
+        return f"Remove “{self.step.label}”?" + f" {losing} will lose an input." * bool(users)
 
     @cached_property
     def tally(self) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Laying out the dependency graph: a column for each depth, ordered to keep edges short."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -8,6 +9,17 @@ from plans.language.graph import Graph, levels, without_implied_edges
 NODE_WIDTH, NODE_HEIGHT = 160, 34
 _COLUMN, _ROW = NODE_WIDTH + 44, NODE_HEIGHT + 10
 _MARGIN = 2
+# A deeper graph goes on in a band below, as text does, and a wider level in the next column.
+_MOST_COLUMNS, _MOST_ROWS = 5, 8
+# Edges that skip a column or change band run above the boxes, not behind them.
+_LANE, _GUTTER = 22, 20
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -16,44 +28,62 @@ class Diagram:
     height: int
     # The top left corner of each step's box.
     corners: dict[str, tuple[int, int]]
-    edges: list[str]
+    edges: list[Edge]
 
 
 def lay_out(graph: Graph) -> Diagram:
     graph = without_implied_edges(graph)
-    level = levels(graph)
-    columns: dict[int, list[str]] = defaultdict(list)
-    for step_id in graph:
-        columns[level[step_id]].append(step_id)
-    tallest = max(map(len, columns.values()), default=1)
-    # Edges that skip a column arc through a lane above the boxes, not behind them.
-    skips = any(level[step] - level[need] > 1 for step, needs in graph.items() for need in needs)
-    top = _MARGIN + 22 * skips
+    columns = _columns(graph)
+    place = {step_id: number for number, column in enumerate(columns) for step_id in column}
+    wraps = len(columns) > _MOST_COLUMNS
+    skips = any(place[step] - place[need] > 1 for step, needs in graph.items() for need in needs)
+    gutter, top = _GUTTER * wraps, _MARGIN
     corners: dict[str, tuple[int, int]] = {}
+    lanes: dict[str, int] = {}
+    for first in range(0, len(columns), _MOST_COLUMNS):
+        band = columns[first : first + _MOST_COLUMNS]
+        lane, tallest = top + 6, max(map(len, band))
+        top += _LANE * bool(skips or first)
+        for number, column in enumerate(band):
+            start = top + (tallest - len(column)) * _ROW // 2
+            for row, step_id in enumerate(column):
+                corners[step_id] = (_MARGIN + gutter + number * _COLUMN, start + row * _ROW)
+                lanes[step_id] = lane
+        top += tallest * _ROW
+    edges = [
+        Edge(
+            need, step, _path(corners[need], corners[step], lanes[step], lanes[need] == lanes[step])
+        )
+        for step in graph
+        for need in graph[step]
+    ]
+    width = 2 * (_MARGIN + gutter) + NODE_WIDTH + (min(len(columns), _MOST_COLUMNS) - 1) * _COLUMN
+    return Diagram(width, top - _ROW + NODE_HEIGHT + _MARGIN, corners, edges)
+
+
+def _columns(graph: Graph) -> list[list[str]]:
+    level = levels(graph)
+    by_level: dict[int, list[str]] = defaultdict(list)
+    for step_id in graph:
+        by_level[level[step_id]].append(step_id)
+    columns: list[list[str]] = []
+    height: dict[str, float] = {}
 
     def pull(step_id: str) -> float:
-        heights = [corners[needed][1] for needed in graph[step_id] if needed in corners]
+        heights = [height[needed] for needed in graph[step_id] if needed in height]
         return sum(heights) / len(heights) if heights else 0
 
-    for depth, column in sorted(columns.items()):
-        start = top + (tallest - len(column)) * _ROW // 2
-        for row, step_id in enumerate(sorted(column, key=pull)):
-            corners[step_id] = (_MARGIN + depth * _COLUMN, start + row * _ROW)
-    return Diagram(
-        width=2 * _MARGIN + NODE_WIDTH + max(columns, default=0) * _COLUMN,
-        height=top + _MARGIN + NODE_HEIGHT + (tallest - 1) * _ROW,
-        corners=corners,
-        edges=[_edge(corners[need], corners[step]) for step in graph for need in graph[step]],
-    )
+    for _, ids in sorted(by_level.items()):
+        ids.sort(key=pull)
+        height |= {step_id: row - len(ids) / 2 for row, step_id in enumerate(ids)}
+        size = math.ceil(len(ids) / math.ceil(len(ids) / _MOST_ROWS))
+        columns += [ids[first : first + size] for first in range(0, len(ids), size)]
+    return columns
 
 
-def _edge(source: tuple[int, int], target: tuple[int, int]) -> str:
+def _path(source: tuple[int, int], target: tuple[int, int], lane: int, is_level: bool) -> str:
     x1, y1 = source[0] + NODE_WIDTH, source[1] + NODE_HEIGHT // 2
     x2, y2 = target[0], target[1] + NODE_HEIGHT // 2
-    if x2 - x1 <= _COLUMN:
+    if is_level and 0 < x2 - x1 < _COLUMN:
         return f"M{x1} {y1}C{x1 + 24} {y1} {x2 - 24} {y2} {x2} {y2}"
-    lane = 4 * _MARGIN
-    return (
-        f"M{x1} {y1}C{x1 + 24} {y1} {x1 + 16} {lane} {x1 + 44} {lane}"
-        f"H{x2 - 44}C{x2 - 16} {lane} {x2 - 24} {y2} {x2} {y2}"
-    )
+    return f"M{x1} {y1}H{x1 + 14}V{lane}H{x2 - 14}V{y2}H{x2}"

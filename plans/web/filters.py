@@ -1,13 +1,15 @@
 """Template filters. Whatever they mark as safe has been escaped or sanitised here."""
 
+import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 import nh3
 from django import template
 from django.conf import settings
+from django.utils.dateformat import format as date_format
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -101,6 +103,12 @@ def brief(value: Json) -> str:
 
 
 @register.filter
+def readable(value: Json) -> Json:
+    """1 July 2026 cannot be taken for 7 January."""
+    return date_format(date.fromisoformat(value), "j F Y") if values.is_date(value) else value
+
+
+@register.filter
 def as_chip(source: str, titles: Mapping[str, str]) -> SafeString:
     """A bare expression, such as that of `for_each`."""
     return with_chips(source if "{{" in source else f"{{{{ {source} }}}}", titles)
@@ -173,6 +181,16 @@ def _clipped(text: str) -> str:
 
 
 def _chip(expression: Expression, titles: Mapping[str, str]) -> SafeString:
-    head, dot, rest = expression.source.partition(".")
-    label = f"{titles[head]} › {rest}" if dot and head in titles else expression.source
+    label = expression.source
+    # How a value is formatted says nothing of where it comes from.
+    if wrapped := re.fullmatch(r"(?:money|round|date|table|text)\(([^(),]*)(?:,[^()]*)?\)", label):
+        label = wrapped[1]
+    owners = {"item": "Each item", "me": "You", "inputs": "Input", **titles}
+
+    def in_words(match: re.Match[str]) -> str:
+        return (
+            f"{owners[match[1]]} › " if match[1] in expression.names & owners.keys() else match[0]
+        )
+
+    label = re.sub(r"(?<![\w.])(\w+)\.(?:rows\[0\]\.)?", in_words, label)
     return format_html('<span class="chip" title="{}">{}</span>', expression.source, label)

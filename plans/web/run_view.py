@@ -1,5 +1,6 @@
 """One run, arranged for its page. The page, its fragments and its websocket all render this."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
@@ -9,13 +10,15 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from plans.actions.lookup import find_run, has_access
-from plans.engine import progress, second_person
+from plans.engine import previews, progress, revisions, second_person
 from plans.engine.context import RunContext
 from plans.engine.endpoints import has_model
 from plans.engine.snapshots import consistently
 from plans.engine.toolbox import known_tools
 from plans.language.document import Document
+from plans.language.expressions import ExpressionError
 from plans.language.problems import Problem
+from plans.language.templates import expressions_in
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
 from plans.models import Access, Decision, Job, Plan, Replan, Run, StepRun, Upload, User
@@ -133,7 +136,11 @@ class RunView:
         rows = {row.step_id: row for row in self.run.step_runs.steps().defer("output")}
         graph = self.plan.graph
         names = {str(upload.database): upload.name for upload in self.uploads}
-        tables = RunContext(self.run).workspace.tables
+        context = RunContext(self.run)
+        tables = context.workspace.tables
+        shown = self.run.previews.defer("output", "arguments") if self.editable else ()
+        latest = {each.step_id: each for each in shown}
+        known = {"inputs": dict(self.inputs()), **context.constants}
         table_files = {each.name: names.get(each.database, "earlier results") for each in tables}
         tools = known_tools()
         locked = progress.locked_steps(self.run) if self.editable and self.run.started_at else {}
@@ -150,6 +157,11 @@ class RunView:
                 table_files=table_files,
                 editable=self.editable and (step.id not in locked or step.id in changes),
                 change=changes.get(step.id),
+                preview=(preview := latest.get(step.id)),
+                preview_is_stale=bool(
+                    preview and preview.basis != previews.basis_of(self.plan, step.id, context)
+                ),
+                known=known,
                 cost=self.costs.estimate.steps.get(step.id) if self.costs.estimate else None,
             )
             for position, step in enumerate(self.document.steps)
@@ -192,6 +204,30 @@ class RunView:
             for own, name in each.aliases.items()
         ]
 
+    def can_preview(self) -> bool:
+        steps = previews.previewable(self.plan, RunContext(self.run)) if self.plan else ()
+        return self.editable and any(steps)
+
+    def can_undo(self) -> bool:
+        return self.editable and revisions.undo_target(self.run) is not None
+
+    def requested_change(self) -> Comparison | None:
+        """What the planner made of a request, before the run has begun."""
+        plan = self.plan
+        is_answer = plan and self.review and plan.source == Plan.Source.PLANNER
+        return (
+            Comparison(plan.parent, plan)
+            if plan and plan.parent and is_answer and not self.run.started_at
+            else None
+        )
+
+    def behind_the_answer(self) -> list[StepCard]:
+        """The steps that its template reads. A model's answer cites its own."""
+        with suppress(ExpressionError):
+            names = {n for each in expressions_in(self.document.answer) for n in each.names}
+            return [card for card in self.cards if card.step.id in names]
+        return []
+
     def paused_below(self) -> list[Run]:
         return list(Run.objects.filter(pk__in=self.run.subtree()[1:], paused=True))
 
@@ -210,9 +246,9 @@ class RunView:
     def causes(self) -> list[tuple[JsonObject, Result | None]]:
         """Each trigger of the replan, with the output that its step gave, if any."""
         failed = self.run.step_runs.steps().filter(status=StepRun.Status.FAILED)
-        outputs = dict(failed.exclude(output=None).values_list("step_id", "output"))
+        results = {row.step_id: Result(row.output) for row in failed.exclude(output=None)}
         return [
-            (trigger, Result(outputs[trigger["step"]]) if trigger.get("step") in outputs else None)
+            (trigger, results.get(trigger.get("step")))
             for trigger in (self.run.replan.triggers if self.run.replan else ())
         ]
 

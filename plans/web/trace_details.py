@@ -7,7 +7,7 @@ from plans.models import Call, Decision, Plan, Run, StepRun
 from plans.records.ledger import Entry
 from plans.web.comparison import Comparison, marked
 from plans.web.decision_cards import CallCard
-from plans.web.results import Result, arguments_of
+from plans.web.results import arguments_of, result_of
 from plans.web.trace_tree import Row
 
 _MOST_WRITES_LISTED = 50
@@ -24,7 +24,7 @@ def details_of(run: Run, row: Row | None) -> JsonObject:
             return {"pane": "trace/revision.html", "plan": row, "comparison": changes}
         case StepRun():
             spend = Call.objects.filter(step_run=row).spend()
-            result = row.output is not None and Result(row.output)
+            result = result_of(row)
             return {"pane": "trace/step.html", "row": row, "result": result, "spend": spend}
     calls = Call.objects.settled_under(run)
     writes = Call.objects.filter(run__in=run.subtree(), is_write=True).defer("response")
@@ -33,6 +33,7 @@ def details_of(run: Run, row: Row | None) -> JsonObject:
         "spend": calls.spend(),
         "roles": [(role, spend) for (role,), spend in calls.spend_by("role").items()],
         "writes": list(map(Entry, writes[:_MOST_WRITES_LISTED])),
+        "previews": run.previews.select_related("asked_by", "plan").defer("output"),
         "write_count": writes.count(),
     }
 

@@ -1,41 +1,60 @@
 // One editor is open at a time, and while it is, nothing else on the page can discard its text.
 
+import { forgetDraft, keepDraft, reopenDraft } from "./drafts.js";
+import { checkSoon } from "./problems.js";
 import { live, refresh } from "./refresh.js";
+import { showError } from "./toast.js";
 
 const editor = () => live.querySelector("[data-editor]");
+// These hold an expression as it is. Everywhere else, one stands in braces.
+const BARE = ["check", "when", "for_each"];
 let lastField;
-let changed = false;
+let opener;
 
 function showChosenCase() {
   const choice = editor()?.querySelector("[data-switches]")?.value;
   for (const part of live.querySelectorAll("[data-case]")) part.hidden = !part.dataset.case.split(" ").includes(choice);
 }
 
+function insert(reference) {
+  if (!lastField?.isConnected) return showError("Put the cursor in a field first.");
+  if (lastField.matches(".code") && lastField.name !== "text") return showError("Code is never filled in. Give the value a name under Values, and use that name here.");
+  const text = BARE.includes(lastField.name) ? reference : `{{ ${reference} }}`;
+  lastField.setRangeText(text, lastField.selectionStart, lastField.selectionEnd, "end");
+  lastField.focus();
+  lastField.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 live.addEventListener("htmx:afterSwap", () => {
   const form = editor();
-  changed &&= form !== null;
-  for (const button of live.querySelectorAll("button, input[type=file]")) button.inert = form !== null && !form.contains(button);
+  for (const control of live.querySelectorAll("button, input, .grip")) control.inert = form !== null && !form.contains(control);
   showChosenCase();
-  if (form && !form.contains(document.activeElement)) {
-    form.querySelector("[aria-invalid], input:not([type=hidden]), textarea")?.focus();
-  }
+  if (form && !form.contains(document.activeElement)) form.querySelector("[aria-invalid], input:not([type=hidden]), textarea")?.focus();
+  if (!form && opener) document.getElementById(opener.id)?.focus();
+  if (!form) opener = null;
+});
+
+live.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  if (elt.matches("[data-editor]") && xhr.status === 200) forgetDraft();
 });
 
 live.addEventListener("input", ({ target }) => {
-  changed ||= Boolean(editor()?.contains(target));
+  if (!editor()?.contains(target)) return;
   if (target.matches("[data-switches]")) showChosenCase();
+  keepDraft(editor());
+  checkSoon(editor());
 });
 
 live.addEventListener("focusin", ({ target }) => {
-  if (target.matches("textarea, input[type=text]")) lastField = target;
+  if (target.matches("[data-editor] :is(textarea, input[type=text])")) lastField = target;
 });
 
 live.addEventListener("click", ({ target }) => {
-  if (target.matches("[data-closes-editor]")) refresh();
-  if (target.matches("[data-inserts]") && lastField?.isConnected) {
-    lastField.setRangeText(target.textContent, lastField.selectionStart, lastField.selectionEnd, "end");
-    lastField.focus();
-    changed = true;
+  if (target.matches("[data-opens-editor]")) opener = target;
+  if (target.matches("[data-inserts]")) insert(target.textContent);
+  if (target.matches("[data-closes-editor]")) {
+    forgetDraft();
+    refresh();
   }
 });
 
@@ -43,6 +62,4 @@ live.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.querySelector("button:not([type=button])").click();
 });
 
-addEventListener("beforeunload", (event) => {
-  if (changed) event.preventDefault();
-});
+addEventListener("load", reopenDraft);

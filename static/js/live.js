@@ -53,7 +53,7 @@ live.addEventListener("toggle", ({ target }) => {
 let typing;
 live.addEventListener("htmx:wsBeforeMessage", () => {
   const { id, selectionStart, selectionEnd } = document.activeElement;
-  typing = selectionStart == null ? null : { id, selectionStart, selectionEnd };
+  typing = id ? { id, selectionStart, selectionEnd } : null;
 });
 
 for (const name of ["htmx:wsAfterMessage", "htmx:afterSwap"]) {
@@ -67,7 +67,7 @@ live.addEventListener("htmx:wsAfterMessage", () => {
   const field = typing && document.getElementById(typing.id);
   if (!field || field === document.activeElement) return;
   field.focus({ preventScroll: true });
-  field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
+  if (typing.selectionStart != null) field.setSelectionRange(typing.selectionStart, typing.selectionEnd);
 });
 
 // A socket can die without closing, and some proxies pass none at all. Polling covers both.

@@ -3,6 +3,7 @@
 import shutil
 
 from plans.models import Run
+from plans.records.verification import faults_in
 from tests.support.engine import approve, run_plan, settle
 from tests.support.model_server import says
 from tests.support.plans import calc, mail, pay, sql, tool
@@ -106,3 +107,25 @@ def test_a_reused_loop_still_owns_up_to_its_failed_items(api):
     loop = calc("a", "1 / n", {"n": "{{ item }}"}, for_each="[1, 0]", on_failure="continue")
     run = run_plan(api, loop, calc("b"))
     assert "1 of 2 items succeeded" in approve(api, fork(api, run, from_step="b"))["answer"]
+
+
+def test_a_repeat_does_not_quote_another_runs_text(api, smtp):
+    run = run_plan(api, mail(body="Private words"))
+    again = approve(api, api.edit(fork(api, run), {"steps": [mail(body="Other words")]}))
+    assert again["decisions"][0]["repeat"] and "Private words" not in str(again["decisions"])
+
+
+def test_a_fork_does_not_get_a_file_that_is_no_longer_shared(api, person, sales):
+    bob = person("bob")
+    api.post(f"/files/{sales}/shares", username="bob", access="review")
+    run = run_plan(bob, sql("q", "FROM sales"), files=[sales])
+    api.post(f"/files/{sales}/shares", username="bob", access="none")
+    assert fork(bob, run)["files"] == []
+
+
+def test_a_reused_result_is_sealed(api):
+    again = fork(api, run_plan(api, calc("a"), calc("b")), from_step="b")
+    export = api.get(f"/runs/{again['id']}/export")
+    assert faults_in(export) == []
+    export["steps"][0]["output"] = {"value": 999}
+    assert faults_in(export)

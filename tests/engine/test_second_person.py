@@ -86,3 +86,26 @@ def test_reviewers_who_want_it_get_one_email_whose_link_only_opens_the_page(
         and bob.browser.get(link.removeprefix(settings.SITE_ADDRESS)).status_code == 200
     )
     assert Decision.objects.get().status == "open"
+
+
+def test_a_reviewer_who_is_added_later_is_still_told(api, person, smtp, settings):
+    settings.PLANROOM_NOTIFY_SECONDS = 0
+    person("bob", wants_mail=True)
+    run = api.start(mail(), goal="Pay account 123")
+    notices.send_due()
+    api.post(f"/runs/{run['id']}/shares", username="bob", access="review")
+    notices.send_due()
+    assert (
+        smtp.envelopes == [["bob@example.com"]]
+        and "account 123" not in smtp.messages[0].as_string()
+    )
+
+
+def test_the_ledger_names_whoever_had_a_write_made_again(api, team, smtp):
+    shared, bob, eve = team
+    smtp.hang_up_after_accepting = True
+    run = approve(bob, shared(mail()))
+    smtp.hang_up_after_accepting = False
+    eve.decide(run, "retry")
+    settle(api, run)
+    assert [each["approved_by"] for each in api.get("/writes")["items"]] == ["eve", "bob"]

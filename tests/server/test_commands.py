@@ -6,6 +6,8 @@ import pytest
 from django.core.management import call_command
 
 from tests.support.live_server import ROOT
+from tests.support.model_server import says
+from tests.support.plans import calc
 
 
 def test_a_first_start_needs_nothing_and_keeps_its_secret_key(server):
@@ -57,3 +59,13 @@ def test_the_settings_page_of_the_docs_lists_exactly_the_variables_that_are_read
 def test_the_documented_production_settings_pass_the_deployment_check(make_server):
     server = make_server(PLANROOM_URL="https://planroom.example.com", PLANROOM_HTTPS_ONLY="1")
     assert "no issues" in server.manage("check", "--deploy", "--fail-level", "WARNING").stdout
+
+
+def test_one_flag_uses_a_local_model_and_sends_it_no_key(make_server, model_server):
+    model_server.script("strong", says({"steps": [calc("a")]}))
+    server = make_server(OPENAI_BASE_URL="", OPENAI_API_KEY="sk-hosted", PLANROOM_PLANNER_MODEL="")
+    server.start("--local-model", model_server.url.removesuffix("/v1"))
+    server.api.wait_for(server.api.start(), "review")
+    [request] = model_server.requests
+    assert "Using strong" in server.output and request.body["temperature"] == 0
+    assert "sk-hosted" not in f"{request.headers}{model_server.listings[0]}"

@@ -73,15 +73,15 @@ class Crash(BaseException):
 @contextmanager
 def around_tool_calls(before=lambda: None, after=lambda: None):
     """Runs `before` and `after` in the gap between a call's two commits."""
-    real = calls._run
+    real = calls.run_tool
 
-    def disturbed(*arguments):
+    def disturbed(*arguments, **options):
         before()
-        result = real(*arguments)
+        result = real(*arguments, **options)
         after()
         return result
 
-    with patch.object(calls, "_run", disturbed), suppress(Crash):
+    with patch.object(calls, "run_tool", disturbed), suppress(Crash):
         yield
 
 

@@ -24,11 +24,11 @@ class LiveServer:
         self._log = self.folder / "server.log"
         self._log.touch()
 
-    def start(self):
+    def start(self, *flags):
         announced = self.output.count("is running at")
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
-                self._command("serve", "--port", str(self.port), "--no-browser"),
+                self._command("serve", "--port", str(self.port), "--no-browser", *flags),
                 env=self._environment(),
                 cwd=ROOT,
                 stdout=log,

@@ -76,7 +76,7 @@ class ModelServer:
     """Replies are queued by model name. A reply may be a function of the request."""
 
     def __init__(self):
-        self.requests = []
+        self.requests, self.listings = [], []
         self._scripts = defaultdict(deque)
         self._fallbacks = {}
         self._closing = threading.Event()
@@ -111,6 +111,11 @@ class ModelServer:
 
     def _handler(server):
         class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                server.listings.append(self.headers)
+                names = [{"id": name} for name in ("nomic-embed-text", "strong", "cheap")]
+                self.whole(Whole({"data": names}) if self.path == "/v1/models" else fails(404))
+
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 reply = server._reply_to(Received(self.path, self.headers, body))

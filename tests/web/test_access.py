@@ -11,12 +11,22 @@ from django.urls import reverse
 
 from plans.actions import people
 from plans.api.base import api as ninja
-from plans.models import ApiToken, Call, Goal, Invitation, Plan, Provider, StepRun, StoredService
+from plans.models import (
+    ApiToken,
+    Call,
+    Goal,
+    Invitation,
+    Plan,
+    Preview,
+    Provider,
+    StepRun,
+    StoredService,
+)
 from plans.web import sockets
 from plans.web.urls import urlpatterns
 from tests.support.api import LocalApi
 from tests.support.engine import run_plan
-from tests.support.plans import SALES, mail, tool
+from tests.support.plans import SALES, mail, sql, tool
 
 EVERYONE = {"owner", "reviewer", "viewer", "auditor", "member", "admin"}
 # Who gets in. The rest get a 403 or a 404, and a stranger is asked to sign in.
@@ -36,14 +46,15 @@ PAGES = {
     "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET",
     "workers": "example files:POST playbooks:POST",
     "readers": """run compare trace trace-call trace-step trace-revision trace-decision trace-events run-export
-        run-report run-bundle made-file file:GET file-download playbook:GET playbook-export""",
+        run-report run-bundle made-file file:GET file-download playbook:GET playbook-export step-table preview-table""",
     "reviewers": """run-cancel run-pause run-resume run-replan run-attach run-recheck edit-details edit-json
-        edit-step move-step remove-step decision decision-edit playbook:POST run-again:POST""",
+        edit-step move-step remove-step decision decision-edit copy-step confirm-step run-undo run-preview
+        run-stop-planning playbook:POST run-again:POST""",
     "owner": """token-revoke draft draft-save draft-start draft-delete draft-upload draft-detach file:POST
         file-share run-share playbook-share playbook-save playbook-change playbook-delete run-follow-up""",
     "owner or admin": "file-delete",
     "overseers": "admin-log",
-    "admin": """settings settings-role provider-new provider provider-delete settings-tools service-new service
+    "admin": """settings settings-role settings-models provider-new provider provider-delete settings-tools service-new service
         service-test service-delete service-classify settings-people people-invite people-withdraw person-change
         person-reset settings-rules settings-price settings-delete-run""",
 }
@@ -58,7 +69,10 @@ ROUTES = {
         *(f"GET /playbooks/{{playbook_id}}{end}" for end in ("", "/export")),
     ],
     "reviewers": [
-        *(f"POST /runs/{{run_id}}/{verb}" for verb in ("cancel", "pause", "resume", "replan")),
+        *(
+            f"POST /runs/{{run_id}}/{verb}"
+            for verb in ("cancel", "pause", "resume", "replan", "preview")
+        ),
         *(
             "PUT /runs/{run_id}/plan",
             "POST /decisions/{decision_id}",
@@ -90,6 +104,7 @@ def things(cast, smtp):
     run = run_plan(
         owner,
         made,
+        sql("rows", "SELECT 1 AS n"),
         mail(body="{{ a.name }}"),
         mail("sent", to=["private@example.com"]),
         goal="Private",
@@ -115,7 +130,13 @@ def things(cast, smtp):
         "playbook_id": playbook,
         "call_id": Call.objects.first().pk,
         "plan_id": Plan.objects.get().pk,
-        "step_run_id": StepRun.objects.first().pk,
+        "step_run_id": StepRun.objects.get(step_id="rows").pk,
+        "preview_id": Preview.objects.create(
+            run_id=run["id"],
+            plan=Plan.objects.get(),
+            asked_by=owner.user,
+            output=run.step("rows")["output"],
+        ).pk,
         "token_id": ApiToken.objects.get(user=owner.user).pk,
         "invitation_id": Invitation.objects.get().pk,
         "user_id": cast["member"].user.pk,

@@ -111,3 +111,10 @@ def test_a_token_is_shown_once_stored_hashed_and_can_be_revoked(page):
     assert LocalApi(token).get("/runs").code == 200
     page.post(f"/profile/tokens/{ApiToken.objects.get().pk}/revoke")
     assert LocalApi(token).get("/runs").code == 401
+
+
+def test_the_links_of_a_former_admin_lapse(admin, person):
+    bob = person("bob", is_superuser=True)
+    link = link_in(bob.browser.post("/settings/people/invite", {"role": "admin"}))
+    admin.browser.post(f"/settings/people/{bob.user.pk}", {"role": "member", "active": "yes"})
+    assert Client().get(link).status_code == 404

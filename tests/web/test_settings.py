@@ -5,8 +5,8 @@ import pytest
 from plans.engine.endpoints import endpoint_for
 from plans.models import Call, Provider
 from tests.support.engine import approve, settle
-from tests.support.model_server import ModelServer, fails, says
-from tests.support.plans import agent
+from tests.support.model_server import ModelServer, calls, fails, says
+from tests.support.plans import agent, calc
 
 
 def add_provider(page, url, name="Mine", key="sk-stored-secret"):
@@ -88,3 +88,24 @@ def test_an_openai_key_alone_is_a_whole_setup(db, settings):
         "gpt-6.2-sol",
         "gpt-6-luna",
     )
+
+
+def test_planning_and_tool_calling_are_each_tried_with_advice(admin_page, models):
+    def findings():
+        return admin_page.post("/settings/roles/planner", {"abilities": 1}).context["findings"]
+
+    models.script(
+        "strong", says({"steps": [calc("a")]}), calls("calculator", expression="1289 * 47")
+    )
+    assert [passed for passed, _ in findings()] == [True, True]
+    models.always("strong", says("It is 60583."))
+    (_, planning), (_, calling) = findings()
+    assert "temperature to 0" in planning and "--jinja" in calling
+
+
+def test_a_preset_fills_the_form_and_a_servers_models_are_offered(admin_page, models):
+    assert (
+        b"http://localhost:11434/v1"
+        in admin_page.get("/settings/providers/new?preset=Ollama").content
+    )
+    assert admin_page.get("/settings/roles/planner/models").context["names"] == ["cheap", "strong"]

@@ -1,3 +1,4 @@
+import os
 import socket
 import threading
 import webbrowser
@@ -11,6 +12,10 @@ from django.urls import reverse
 
 from plans.actions import accounts
 from plans.engine import services, workers
+from plans.errors import Fault
+from plans.llm import gateway
+from plans.llm.types import Endpoint
+from plans.tools.http import web_address
 from plans.tools.registry import known_tools
 
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -23,10 +28,13 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1")
         parser.add_argument("--port", type=int, default=8000, help="default: 8000")
         parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+        parser.add_argument("--local-model", metavar="URL", help="use the model served there")
 
     def handle(self, *args: Any, host: str, port: int, no_browser: bool, **options: Any) -> None:
         from agentsite.server import serve
 
+        if options.get("local_model"):
+            self._use_local_model(options["local_model"])
         if settings.REDIS_URL:
             self.stderr.write("REDIS_URL is set, but is not supported yet and has no effect.")
         try:
@@ -52,6 +60,29 @@ class Command(BaseCommand):
                 raise CommandError(f"Cannot listen on {host}:{port}. Try another --port.")
         finally:
             workers.stop()
+
+    def _use_local_model(self, given: str) -> None:
+        """It takes the place of the environment's provider, whose key it must never be sent."""
+        url = web_address(given if "://" in given else f"http://{given}")
+        if url is None:
+            raise CommandError("--local-model takes an address such as http://localhost:11434.")
+        base = str(url.copy_with(path="/v1") if url.path == "/" else url).rstrip("/")
+        try:
+            offered = gateway.list_models(Endpoint("--local-model", base, ""))
+        except Fault as fault:
+            raise CommandError(fault.message) from None
+        if not offered:
+            raise CommandError(f"{base} has no model. Pull or load one, then start again.")
+        wanted = settings.PLANROOM_PLANNER_MODEL
+        model = next(
+            (name for name in offered if wanted in (name, name.partition(":")[0])), offered[0]
+        )
+        for name in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"):
+            os.environ.pop(name, None)
+        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = base, ""
+        settings.PLANROOM_PLANNER_MODEL = settings.PLANROOM_EXECUTOR_MODEL = model
+        settings.PLANROOM_TEMPERATURE = settings.PLANROOM_TEMPERATURE or 0
+        self.stdout.write(f"Using {model} at {base}. PLANROOM_PLANNER_MODEL chooses another.")
 
     def _announce(self, address: str, setup_path: str, no_browser: bool) -> None:
         self.stdout.write(f"Planroom is running at {address}/ (Ctrl-C stops it).")

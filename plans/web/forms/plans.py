@@ -1,29 +1,20 @@
 """The plan editor's forms. They refuse only what cannot be read; validation says the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.http import QueryDict
 
-from plans.language import editing
-from plans.language.document import Document, Step, read_document, read_step
-from plans.language.validation import KIND_FIELDS, OWN_FIELDS
-from plans.language.values import BadJson, JsonObject, dumps, loads
-from plans.tools.base import Tool
+from plans.language.document import Document, read_document
+from plans.language.values import BadJson, JsonObject, dumps, from_python, loads
 from plans.web.forms import notations
 from plans.web.forms.base import Form
-from plans.web.forms.json_parts import ArgumentsForm, NotatedField, merged
+from plans.web.forms.json_parts import NotatedField, merged
+from plans.web.forms.values import input_field
 
-# The kinds of step that have no tool, by their value in a list that also holds tools' names.
-_KINDS = {
-    "agent": "A model thinks or writes (agent)",
-    ":ask": "Asks you a question (ask)",
-    ":subplan": "Is planned when it is reached (subplan)",
-}
-_COMMON = ("id", "title", "needs", "when", "join", "check", "expect", "on_failure", "confirm")
-_CONFIRMS = {"always": True, "never": False}
+_TYPED = ("text", "number", "date")
 
 
 class PlanForm(Form):
@@ -65,9 +56,17 @@ class PlanForm(Form):
 
 class DetailsForm(PlanForm):
     heading = "Edit the plan's details"
+    template = "editor/details.html"
 
-    def __init__(self, document: JsonObject, data: Any = None) -> None:
+    def __init__(self, document: JsonObject, data: Any = None, given: Collection[str] = ()) -> None:
+        """`given` names the inputs that the run was started with, which no default can change."""
         super().__init__(document, data)
+        declared = read_document(document, max_steps=0)[0].inputs
+        self.valued = [n for n, spec in declared.items() if n not in given and spec.type in _TYPED]
+        self.fixed = [name for name in declared if name in given]
+        for name in self.valued:
+            self.fields[f"value_{name}"] = input_field(name, declared[name])
+            self.fields[f"value_{name}"].required = False
         answer_help = (
             "The final reply, with references such as {{ top.rows[0].product }}."
             " Leave it blank to have a model write one."
@@ -85,7 +84,19 @@ class DetailsForm(PlanForm):
         return [name for name in self.document if name not in Document.model_fields]
 
     def edited(self) -> JsonObject:
-        return merged(self.document, self.cleaned_data | dict.fromkeys(self.dropped()))
+        values = {name: v for name, v in self.cleaned_data.items() if name in Document.model_fields}
+        for name in self.valued:
+            typed, declared = (
+                from_python(self.cleaned_data[f"value_{name}"]),
+                values["inputs"] or {},
+            )
+            is_new = typed not in (None, "", self.fields[f"value_{name}"].initial)
+            if is_new and name in declared:
+                values["inputs"] = {**declared, name: {**declared[name], "default": typed}}
+        return merged(self.document, values | dict.fromkeys(self.dropped()))
+
+    def value_fields(self) -> list[forms.BoundField]:
+        return [self[f"value_{name}"] for name in self.valued]
 
     def reason(self) -> str:
         return "Edited the plan's details"
@@ -116,165 +127,3 @@ class JsonForm(PlanForm):
 
     def reason(self) -> str:
         return "Edited the plan as JSON"
-
-
-class StepForm(PlanForm):
-    """Holds the fields of every kind of step, so that changing the kind loses no typing."""
-
-    template = "editor/step.html"
-
-    def __init__(
-        self, document: JsonObject, position: int, tools: Mapping[str, Tool], data: Any = None
-    ) -> None:
-        super().__init__(document, data)
-        existing = editing.steps_of(document)[position : position + 1]
-        self.position, self.is_new = position, not existing
-        self.original: JsonObject = (
-            existing[0] if existing and isinstance(existing[0], dict) else {}
-        )
-        self.step = read_step(self.original)[0]
-        self.heading = "Add a step" if self.is_new else f"Edit step {position + 1}"
-        self.tool_forms = {
-            name: ArgumentsForm(tool, self.step.arguments if name == self.step.tool else {}, data)
-            for name, tool in tools.items()
-        }
-        self.fields |= self._text_fields() | self._choice_fields(tools)
-
-    def every_field(self) -> list[forms.BoundField]:
-        return [*self, *(field for form in self.tool_forms.values() for field in form)]
-
-    def is_valid(self) -> bool:
-        if not super().is_valid():
-            return False
-        chosen = self.tool_forms.get(self.cleaned_data["does"])
-        return chosen is None or chosen.is_valid()
-
-    def dropped(self) -> list[str]:
-        extra = [name for name in self.original if name not in Step.model_fields]
-        if own := self.tool_forms.get(self.step.tool):
-            return extra + own.unknown
-        lost = f"{self.step.tool or 'a tool'} with {dumps(self.step.arguments)}"
-        return [*extra, lost] if self.step.tool or self.step.arguments else extra
-
-    def edited(self) -> JsonObject:
-        does, values = self.cleaned_data["does"], dict(self.cleaned_data)
-        values["id"] = values["id"] or editing.fresh_id(self.document, str(values["title"] or ""))
-        for name in ("needs", "tools", "model", "on_failure", "join"):
-            values[name] = self._chosen(name)
-        values["confirm"] = _CONFIRMS.get(values["confirm"])
-        kind = does.lstrip(":") if does in _KINDS else "tool"
-        if kind == "tool":
-            values |= {"tool": does, "arguments": self.tool_forms[does].arguments()}
-        changes = {"id": values["id"], "title": values["title"], "kind": kind}
-        changes |= dict.fromkeys(name for name in self.dropped() if name not in Step.model_fields)
-        changes |= dict.fromkeys(name for name in KIND_FIELDS if not self._is_default(name))
-        changes = {k: v for k, v in changes.items() if k not in OWN_FIELDS[kind]}
-        changes |= {name: values[name] for name in OWN_FIELDS[kind]}
-        changes |= {name: values[name] for name in _COMMON}
-        return editing.with_step(self.document, self.position, merged(self.original, changes))
-
-    def reason(self) -> str:
-        return f"{'Added' if self.is_new else 'Edited'} “{self.cleaned_data['title'] or 'a step'}”"
-
-    def _is_default(self, name: str) -> bool:
-        field = Step.model_fields.get(name)
-        return field is not None and self.original.get(name) == field.default
-
-    def _chosen(self, name: str) -> Any:
-        value, before = self.cleaned_data[name], getattr(self.step, name)
-        unchanged = sorted(value) == sorted(before) if isinstance(value, list) else value == before
-        if unchanged and self.original.get(name) == before:
-            return before
-        return None if value in ("", Step.model_fields[name].default) else value
-
-    def _text_fields(self) -> dict[str, forms.Field]:
-        specs: dict[str, tuple[notations.Notation, JsonObject]] = {
-            "title": (notations.LINE, {}),
-            "id": (
-                notations.LINE,
-                {"help_text": "How other steps refer to it. Blank makes one up."},
-            ),
-            "instruction": (notations.PARAGRAPHS, {}),
-            "outputs": (notations.OUTPUTS, {}),
-            "check": (
-                notations.LINE,
-                {"help_text": "Must hold of the result, such as len(rows) > 0"},
-            ),
-            "choices": (notations.CHOICES, {}),
-            "for_each": (
-                notations.LINE,
-                {
-                    "label": "Do it for each of",
-                    "help_text": "A list, such as overdue.rows. Refer to each as {{ item.name }}.",
-                },
-            ),
-            "when": (
-                notations.LINE,
-                {"label": "Only if", "help_text": "Such as total.rows[0].amount > 1000"},
-            ),
-            "expect": (notations.LINE, {"label": "The same in words"}),
-        }
-        return {
-            name: NotatedField(notation, self.original.get(name), **options)
-            for name, (notation, options) in specs.items()
-        }
-
-    def _choice_fields(self, tools: Mapping[str, Tool]) -> dict[str, forms.Field]:
-        others = read_document(self.document, settings.PLANROOM_MAX_STEPS)[0].steps
-        kinds = [(name, f"{tool.label} ({name})") for name, tool in tools.items()]
-        boxes: JsonObject = {"required": False, "widget": forms.CheckboxSelectMultiple}
-        return {
-            "does": forms.ChoiceField(
-                label="What it does",
-                choices=[*kinds, *_KINDS.items()],
-                initial=next(
-                    (k for k in _KINDS if k.lstrip(":") == self.step.kind), self.step.tool
-                ),
-                widget=forms.Select({"data-switches": True}),
-            ),
-            "tools": forms.MultipleChoiceField(
-                label="Tools it may call",
-                choices=[(name, name) for name in tools],
-                initial=self.step.tools,
-                **boxes,
-            ),
-            "model": forms.ChoiceField(
-                choices=[("executor", "Executor (cheap)"), ("planner", "Planner (strong)")],
-                initial=self.step.model,
-                required=False,
-            ),
-            "on_failure": forms.ChoiceField(
-                label="If it fails",
-                choices=[
-                    ("replan", "Stop for a new plan"),
-                    ("continue", "Go on without it"),
-                    ("stop", "End the run"),
-                ],
-                initial=self.step.on_failure,
-                required=False,
-            ),
-            "join": forms.ChoiceField(
-                label="If a step before it is skipped",
-                choices=[("all", "Skip this one too"), ("any", "Run, if any of them succeeded")],
-                initial=self.step.join,
-                required=False,
-            ),
-            "confirm": forms.ChoiceField(
-                label="Ask me first",
-                help_text="“Never” lapses when this step, or one before it, is changed later.",
-                choices=[
-                    ("", "Before a write that cannot be read in the plan"),
-                    ("always", "Always"),
-                    ("never", "Never"),
-                ],
-                initial={True: "always", False: "never", None: ""}[self.step.confirm],
-                required=False,
-            ),
-            "needs": forms.MultipleChoiceField(
-                label="Also wait for",
-                help_text="Steps that it refers to are waited for anyway.",
-                choices=[(s.id, s.label) for s in others if s.id and s.id != self.step.id],
-                initial=self.step.needs,
-                **boxes,
-            ),
-        }

@@ -3,14 +3,13 @@ from typing import Any
 from django import forms
 
 from plans.actions.files import files_of
-from plans.language.document import Input, read_document
+from plans.language.document import read_document
 from plans.language.parameters import Candidate
 from plans.language.values import Json, JsonObject, from_python, has_type
 from plans.models import PlaybookVersion, Run, Upload, User
 from plans.tables.schema import distinct_names
-from plans.web.forms import notations
 from plans.web.forms.base import Form
-from plans.web.forms.json_parts import NotatedField
+from plans.web.forms.values import input_field
 
 _MOST_FILES_OFFERED = 200
 
@@ -63,7 +62,7 @@ class RunForm(Form):
         self.version = version
         self.declared = read_document(version.document, max_steps=0)[0].inputs
         for name, spec in self.declared.items():
-            self.fields[f"input_{name}"] = _field_for(name, spec)
+            self.fields[f"input_{name}"] = input_field(name, spec)
         uploads = files_of(user)[:_MOST_FILES_OFFERED]
         choices = [choice for upload in uploads for choice in _choices_in(upload)]
         for table in version.tables:
@@ -96,26 +95,3 @@ def _choices_in(upload: Upload) -> list[tuple[str, str]]:
     whole = (str(upload.id), f"{upload.name}, {upload.created_at:%d %b %Y}")
     sheets = [(f"{upload.id}/{t['name']}", f"{whole[1]} › {t['name']}") for t in upload.tables]
     return [whole, *sheets] if len(sheets) > 1 else [whole] * len(sheets)
-
-
-def _field_for(name: str, spec: Input) -> forms.Field:
-    options: JsonObject = {
-        "label": name.replace("_", " ").capitalize(),
-        "help_text": spec.description,
-    }
-    if spec.type in ("list", "object"):
-        notation = notations.PAIRS if spec.type == "object" else notations.VALUE
-        is_texts = isinstance(spec.default, list) and all(isinstance(v, str) for v in spec.default)
-        notation = notations.LINES if is_texts else notation
-        options["help_text"] = f"{spec.description} {notation.help_text}"
-        return NotatedField(notation, spec.default, **options)
-    options["initial"] = spec.default
-    if spec.type == "boolean":
-        return forms.BooleanField(required=False, **options)
-    if spec.type == "date":
-        return forms.DateField(widget=forms.DateInput({"type": "date"}), **options)
-    if spec.type == "number":
-        return forms.DecimalField(max_digits=38, **options)
-    is_long = "\n" in str(spec.default)
-    widget = forms.Textarea({"rows": 4}) if is_long else forms.TextInput()
-    return forms.CharField(required=spec.default != "", widget=widget, **options)

@@ -76,6 +76,8 @@ class ProviderForm(Form):
             raise forms.ValidationError(
                 "Enter a whole address that starts with http:// or https://."
             )
+        if "YOUR-RESOURCE" in url:
+            raise forms.ValidationError("Put your resource's name in place of YOUR-RESOURCE.")
         if parts.username or parts.query:
             raise forms.ValidationError("Leave credentials out of the URL. Use the API key field.")
         return url
@@ -99,6 +101,7 @@ class RoleForm(Form):
         initial = {"provider": row.provider_id, "model": row.model} if row else {}
         super().__init__(data, initial=initial, prefix=role)
         self.role, self.environment = role, environment_provider()
+        self.fields["model"].widget.attrs |= {"list": f"models-{role}", "autocomplete": "off"}
         provider = self.fields["provider"]
         assert isinstance(provider, forms.ModelChoiceField)
         if self.environment:

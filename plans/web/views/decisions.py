@@ -14,7 +14,7 @@ from plans.language.values import JsonObject
 from plans.web.forms.json_parts import ArgumentsForm
 from plans.web.forms.notations import PAIRS
 from plans.web.requests import PageRequest
-from plans.web.views.runs import fresh_body
+from plans.web.views.runs import comment_in, fresh_body
 
 
 @require_POST
@@ -28,7 +28,7 @@ def answer(request: PageRequest, decision_id: UUID) -> HttpResponse:
     budgets = ("budget_usd", "budget_tokens") if action == "approve" else ()
     given = Answer(
         action,
-        comment=request.POST.get("comment"),
+        comment=comment_in(request),
         output=output,
         skip_items=left_out if items and action == "approve" else None,
         text=request.POST.get("text"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from uuid import UUID
 
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
@@ -14,9 +14,11 @@ from plans.engine.context import RunContext
 from plans.errors import Conflict, NotFound
 from plans.language import editing
 from plans.language.document import read_step
-from plans.language.graph import output_fields
 from plans.models import Access, Plan
-from plans.web.forms.plans import DetailsForm, JsonForm, PlanForm, StepForm
+from plans.web.comparison import Comparison
+from plans.web.editor_help import hints_for, problems_by_field
+from plans.web.forms.plans import DetailsForm, JsonForm, PlanForm
+from plans.web.forms.steps import StepForm
 from plans.web.requests import PageRequest
 from plans.web.views.runs import fresh_body
 
@@ -27,7 +29,11 @@ Opener = Callable[[Plan, QueryDict | None], tuple[PlanForm, str]]
 @require_http_methods(["GET", "POST"])
 def details(request: PageRequest, run_id: UUID) -> HttpResponse:
     base = _base(request, run_id)
-    return _edit(request, base, lambda plan, data: (DetailsForm(plan.document, data), request.path))
+    return _edit(
+        request,
+        base,
+        lambda plan, data: (DetailsForm(plan.document, data, plan.run.inputs), request.path),
+    )
 
 
 @require_http_methods(["GET", "POST"])
@@ -55,10 +61,8 @@ def step(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
 @require_POST
 def move(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
     base = _base(request, run_id)
-    offset, reason = (
-        -1 if request.POST.get("to") == "up" else 1,
-        f"Moved “{_title(base, position)}”",
-    )
+    to, reason = request.POST.get("to", ""), f"Moved “{_title(base, position)}”"
+    offset = int(to) - position if to.isdecimal() and len(to) < 6 else -1 if to == "up" else 1
     document = editing.with_step_moved(base.document, position, offset)
     runs.edit_plan(request.actor, run_id, base.revision, document, reason)
     return fresh_body(request, run_id)
@@ -73,9 +77,37 @@ def remove(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
     return fresh_body(request, run_id)
 
 
+@require_POST
+def copy(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
+    base = _base(request, run_id)
+    reason = f"Duplicated “{_title(base, position)}”"
+    document = editing.with_step_copied(base.document, position)
+    runs.edit_plan(request.actor, run_id, base.revision, document, reason)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def confirm(request: PageRequest, run_id: UUID, position: int) -> HttpResponse:
+    base, asks = _base(request, run_id), "asks" in request.POST
+    reason = f"Turned asking first {'on' if asks else 'off'} for “{_title(base, position)}”"
+    raw = editing.steps_of(base.document)[position]
+    changed = {**(raw if isinstance(raw, dict) else {}), "confirm": asks}
+    document = editing.with_step(base.document, position, changed)
+    runs.edit_plan(request.actor, run_id, base.revision, document, reason)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def undo(request: PageRequest, run_id: UUID) -> HttpResponse:
+    runs.undo_edit(request.actor, run_id, _base(request, run_id).revision)
+    return fresh_body(request, run_id)
+
+
 def _edit(request: PageRequest, base: Plan, open_form: Opener) -> HttpResponse:
     form, action = open_form(base, request.POST if request.method == "POST" else None)
-    status = 422 if form.is_bound else 200
+    if "only_check" in request.POST:
+        return JsonResponse({"problems": problems_by_field(base, form)})
+    status, theirs = 422 if form.is_bound else 200, None
     if form.is_valid():
         try:
             runs.edit_plan(request.actor, base.run_id, base.revision, form.edited(), form.reason())
@@ -85,38 +117,20 @@ def _edit(request: PageRequest, base: Plan, open_form: Opener) -> HttpResponse:
             run = find_run(request.user, base.run_id)
             advice = " Your changes are kept: save again to apply them to that revision."
             message = f"{conflict}{advice if run.latest_plan != base else ''}"
-            base, status = run.latest_plan or base, 409
+            latest = run.latest_plan or base
+            base, status, theirs = latest, 409, Comparison(base, latest) if latest != base else None
             fresh = open_form(base, None)[0]
             has_basis = not getattr(fresh, "is_new", False)
             form, action = open_form(base, form.typed_over(fresh) if has_basis else request.POST)
             form.add_error(None, message)
-    context = {"form": form, "action": action, "plan": base, **_hints(base, form)}
-    return render(request, "editor/frame.html", context, status=status)
-
-
-def _hints(plan: Plan, form: PlanForm) -> dict[str, object]:
-    """What is wrong with the part being edited, and what it can refer to."""
-    context, position = RunContext(plan.run), getattr(form, "position", None)
-    references = [
-        f"{step.id}.{field}"
-        for place, step in enumerate(plan.parsed.steps)
-        if place != position and step.id
-        for field in output_fields(step, context.specs.get(step.tool))
-        if field not in ("columns", "types")
-    ]
-    references += [
-        *(f"inputs.{name}" for name in plan.parsed.inputs),
-        "me.email",
-        "me.name",
-        "today",
-        "item",
-    ]
-    everything = isinstance(form, JsonForm)
-    return {
-        "problems": [p for p in plan.all_problems() if everything or p.position == position],
-        "references": references,
-        "tables": context.workspace.tables,
+    context = {
+        "form": form,
+        "action": action,
+        "plan": base,
+        "theirs": theirs,
+        **hints_for(base, form),
     }
+    return render(request, "editor/frame.html", context, status=status)
 
 
 def _base(request: PageRequest, run_id: UUID) -> Plan:

@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -7,6 +9,7 @@ from plans.actions import providers
 from plans.actions.accounts import require_admin
 from plans.engine.endpoints import endpoint_for, environment_provider
 from plans.errors import Invalid, NotFound
+from plans.llm.presets import PRESETS
 from plans.models import Provider, RoleModel
 from plans.web.forms.providers import ProviderForm, RoleForm
 from plans.web.requests import PageRequest
@@ -40,8 +43,22 @@ def choose(request: PageRequest, role: str) -> HttpResponse:
             )
         except Invalid as advice:
             form.add_error(None, str(advice))
-    context = {"form": form, "endpoint": endpoint_for(role), "news": news}
+    is_tried = "abilities" in request.POST and not form.errors
+    findings = providers.try_abilities(request.user, role) if is_tried else []
+    context = {"form": form, "endpoint": endpoint_for(role), "news": news, "findings": findings}
     return render(request, "settings/role.html", context)
+
+
+@require_GET
+def offer_models(request: PageRequest, role: str) -> HttpResponse:
+    require_admin(request.user)
+    key = request.GET.get(f"{role}-provider", "")
+    provider = providers.find_provider(request.user, int(key[:9])) if key.isdecimal() else None
+    try:
+        context: dict[str, object] = {"names": providers.models_of(request.user, provider)}
+    except Invalid as refusal:
+        context = {"trouble": str(refusal)}
+    return render(request, "settings/offered.html", {"role": role, **context})
 
 
 @require_http_methods(["GET", "POST"])
@@ -50,7 +67,9 @@ def edit(request: PageRequest, provider_id: int | None = None) -> HttpResponse:
     provider = (
         Provider() if provider_id is None else providers.find_provider(request.user, provider_id)
     )
+    preset = None if provider.pk else PRESETS.get(request.GET.get("preset", ""))
     form = ProviderForm(request.POST or None, provider)
+    form.initial.update(asdict(preset) if preset else {})
     if form.is_valid():
         try:
             providers.save_provider(request.user, form.updated_provider(), form.new_key())
@@ -58,7 +77,8 @@ def edit(request: PageRequest, provider_id: int | None = None) -> HttpResponse:
             return redirect("settings")
         except Invalid as refusal:
             form.add_error("api_key", str(refusal))
-    return render(request, "settings/provider.html", {"form": form, "provider": provider})
+    context = {"form": form, "provider": provider, "presets": PRESETS, "preset": preset}
+    return render(request, "settings/provider.html", context)
 
 
 @require_POST

@@ -44,7 +44,7 @@ def resume(request: PageRequest, run_id: UUID) -> HttpResponse:
 
 @require_POST
 def replan(request: PageRequest, run_id: UUID) -> HttpResponse:
-    comment, goal = request.POST.get("comment", ""), request.POST.get("goal")
+    comment, goal = comment_in(request), request.POST.get("goal")
     runs.request_replan(request.actor, run_id, comment=comment, goal=goal)
     return fresh_body(request, run_id)
 
@@ -74,6 +74,23 @@ def try_again(request: PageRequest, run_id: UUID) -> HttpResponse:
 def follow_up(request: PageRequest, run_id: UUID) -> HttpResponse:
     run = runs.follow_up(request.actor, run_id, request.POST.get("goal", ""))
     return HttpResponseClientRedirect(run.get_absolute_url())
+
+
+@require_POST
+def preview(request: PageRequest, run_id: UUID) -> HttpResponse:
+    runs.preview_plan(request.actor, run_id)
+    return fresh_body(request, run_id)
+
+
+@require_POST
+def stop_planning(request: PageRequest, run_id: UUID) -> HttpResponse:
+    runs.stop_planning(request.actor, run_id)
+    return fresh_body(request, run_id)
+
+
+def comment_in(request: PageRequest) -> str:
+    comment, step_id = request.POST.get("comment", ""), request.POST.get("about")
+    return f"Change only the step {step_id}: {comment}" if step_id and comment.strip() else comment
 
 
 def fresh_body(request: PageRequest, run_id: UUID) -> HttpResponse:

@@ -1,0 +1,72 @@
+"""Giving a step another id, in every place that refers to it."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from plans.language.document import read_step
+from plans.language.editing import steps_of
+from plans.language.expressions import ExpressionError
+from plans.language.templates import parse_condition, split
+from plans.language.toolspec import ToolSpec
+from plans.language.values import Json, JsonObject
+
+_STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
+
+
+def with_references_renamed(
+    document: JsonObject, old: str, new: str, tools: Mapping[str, ToolSpec]
+) -> JsonObject:
+    rename = _Renamer(old, new)
+    answer = {"answer": rename.template(document["answer"])} if "answer" in document else {}
+    return {**document, **answer, "steps": [rename.step(raw, tools) for raw in steps_of(document)]}
+
+
+class _Renamer:
+    def __init__(self, old: str, new: str) -> None:
+        self.old, self.new = old, new
+        # Not inside a string, after a dot, or as a function or a keyword argument.
+        self._name = re.compile(rf"{_STRING}|(?<![\w.])({re.escape(old)})\b(?!\s*(?:\(|=[^=]))")
+
+    def step(self, raw: Json, tools: Mapping[str, ToolSpec]) -> Json:
+        step = read_step(raw)[0]
+        tool = tools.get(step.tool)
+        changes: JsonObject = {
+            "needs": [self._id(each) for each in step.needs],
+            "instruction": self.template(step.instruction),
+            "choices": self.template(step.choices),
+            **{name: self._formula(source) for name, source in step.formulas()},
+            "arguments": step.arguments
+            | self.template(tool.templated(step.arguments) if tool else step.arguments),
+        }
+        # In a check, the step's own fields hide steps of the same name.
+        own = tool.result.get("properties", ()) if tool else ("text", *step.outputs)
+        changes["check"] = step.check if self.old in own else self._formula(step.check)
+        for name in tool.step_arguments if tool else ():
+            if isinstance(named := step.arguments.get(name), dict):
+                changes["arguments"][name] = {key: self._id(each) for key, each in named.items()}
+        different = {name: v for name, v in changes.items() if v != getattr(step, name)}
+        return {**raw, **different} if different else raw
+
+    def template(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: self.template(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.template, value))
+        with suppress(ExpressionError):
+            parts = split(value) if isinstance(value, str) else []
+            if any(not isinstance(part, str) and self.old in part.names for part in parts):
+                return "".join(
+                    part if isinstance(part, str) else f"{{{{ {self._formula(part.source)} }}}}"
+                    for part in parts
+                )
+        return value
+
+    def _formula(self, source: str) -> str:
+        with suppress(ExpressionError):
+            if self.old in parse_condition(source).names:
+                return self._name.sub(lambda match: self.new if match[1] else match[0], source)
+        return source
+
+    def _id(self, step_id: Json) -> Json:
+        return self.new if step_id == self.old else step_id

@@ -1,0 +1,30 @@
+// An open editor's fields outlive a reload, and a sign-in in the same tab.
+
+import { live } from "./refresh.js";
+
+const KEY = `editor-${live.dataset.url}`;
+
+export function keepDraft(form) {
+  const draft = { url: form.getAttribute("hx-post"), base: form.dataset.base, fields: [...new FormData(form)] };
+  sessionStorage.setItem(KEY, JSON.stringify(draft));
+}
+
+export const forgetDraft = () => sessionStorage.removeItem(KEY);
+
+// It opens on the revision that it was made from, so a colleague's edit since is a conflict.
+export async function reopenDraft() {
+  const draft = JSON.parse(sessionStorage.getItem(KEY));
+  if (!draft) return;
+  const opener = live.querySelector(`[hx-get="${draft.url}"]`);
+  const holder = opener?.closest("article, section") ?? opener?.parentElement ?? document.getElementById("run").appendChild(document.createElement("div"));
+  for (let above = holder; (above = above.parentElement.closest("details")); ) above.open = true;
+  await htmx.ajax("GET", `${draft.url}?base=${draft.base ?? ""}`, { source: live, target: holder, swap: "outerHTML" });
+  const form = live.querySelector("[data-editor]");
+  if (!form) return;
+  for (const field of form.querySelectorAll("[name]")) {
+    const values = draft.fields.filter(([name]) => name === field.name).map(([, value]) => value);
+    if (field.type === "checkbox") field.checked = values.includes(field.value);
+    else if (values.length) field.value = values[0];
+  }
+  (form.querySelector("[data-switches]") ?? form.querySelector("[name]")).dispatchEvent(new Event("input", { bubbles: true }));
+}

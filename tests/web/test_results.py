@@ -1,0 +1,58 @@
+import csv
+import io
+from random import Random
+
+import openpyxl
+
+from plans.models import StepRun
+from plans.web.diagram import NODE_HEIGHT, NODE_WIDTH, lay_out
+from tests.support.engine import run_plan
+from tests.support.plans import sql
+
+
+def test_a_table_is_sorted_paged_and_downloaded_whole(api, page):
+    run = run_plan(
+        api, sql("q", "SELECT '=' || range AS name, nullif(range, 3) AS n FROM range(25)")
+    )
+    url = f"/runs/{run['id']}/results/{StepRun.objects.get().pk}"
+    assert [row[1] for row in page.get(f"{url}?sort=-2&page=3").context["result"].rows()] == [
+        4,
+        2,
+        1,
+        0,
+        None,
+    ]
+    assert page.get(f"{url}?sort=99&page=x").status_code == 200
+    rows = list(
+        csv.reader(page.get(f"{url}?format=csv&sort=-2").content.decode("utf-8-sig").splitlines())
+    )
+    assert (len(rows), rows[1]) == (26, ["'=24", "24"])
+    assert (
+        openpyxl.load_workbook(io.BytesIO(page.get(f"{url}?format=xlsx").content))
+        .active["A2"]
+        .data_type
+        == "s"
+    )
+
+
+def test_a_chart_draws_negative_numbers_from_a_common_zero(api, page):
+    run = run_plan(api, sql("q", "FROM (VALUES ('a', -1), ('b', 3), ('c', NULL)) t(name, n)"))
+    [(_, bars)] = (
+        page.get(f"/runs/{run['id']}/results/{StepRun.objects.get().pk}").context["result"].charts()
+    )
+    assert [(bar.x, bar.width) for bar in bars] == [(0, 25), (25, 75), (25, 0)]
+
+
+def test_a_graph_of_fifty_steps_fits_the_page_and_no_boxes_overlap():
+    for seed in range(30):
+        random, density = Random(seed), [0, 0.02, 0.1, 1][seed % 4]
+        diagram = lay_out(
+            {f"s{n}": [f"s{m}" for m in range(n) if random.random() < density] for n in range(50)}
+        )
+        corners = list(diagram.corners.values())
+        assert len(corners) == 50 and diagram.width < 1050
+        for number, (x, y) in enumerate(corners):
+            assert x + NODE_WIDTH <= diagram.width and y + NODE_HEIGHT <= diagram.height
+            assert all(
+                abs(x - u) >= NODE_WIDTH or abs(y - v) >= NODE_HEIGHT for u, v in corners[:number]
+            )
