@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from copy import copy
 from uuid import UUID
 
 from django.db import transaction
@@ -78,8 +79,10 @@ def save_playbook(
             raise Invalid(
                 f"“{shorten(each)}” must be a new name of lower-case letters, digits and _."
             )
-    context = RunContext(run)
     if chosen:
+        # As for a new run, in which no step is locked for having succeeded.
+        context = RunContext(copy(run))
+        context.run.started_at = None
         before = errors(context.analyse(document, Plan.Source.PERSON).problems)
         # A waiver was given for the values that stood there.
         document = without_waivers(parameters.with_inputs(document, known_specs(), chosen))

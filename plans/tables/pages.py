@@ -1,20 +1,17 @@
 """The readable text of something that was fetched from the web."""
 
-import codecs
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from plans.errors import Fault
 from plans.language.values import JsonObject, well_formed
+from plans.tables.charsets import decoded
 from plans.tables.documents import pdf_text
 from plans.tables.grids import Source
 from plans.tables.overrides import Overrides
 from plans.tables.schema import Notes
 
-_DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]+(?:charset|encoding)=["']?([\w-]+)""", re.I)
 _MARKED = {"sup": "^{}", **dict.fromkeys(("del", "s", "strike"), "[struck out: {}]")}
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_page(saved: str, media_type: str, charset: str | None, memory_bytes: int) -> JsonObject:
@@ -30,18 +27,6 @@ def read_page(saved: str, media_type: str, charset: str | None, memory_bytes: in
     if not text.strip():
         raise Fault("unreadable_page", "The page has no text. It may need JavaScript to show any.")
     return {"title": well_formed(title), "text": well_formed(text)}
-
-
-def decoded(content: bytes, charset: str | None) -> str:
-    declared = _DECLARED.search(content[:2048])
-    marked = "utf-16" if content.startswith(_BYTE_ORDER_MARKS) else None
-    for encoding in (marked, charset, declared and declared[1].decode(), "utf-8"):
-        with suppress(LookupError, ValueError):
-            if encoding:
-                # As in browsers, a page that says Latin-1 means cp1252.
-                is_latin = codecs.lookup(encoding).name == "iso8859-1"
-                return content.decode("cp1252" if is_latin else encoding).removeprefix("\ufeff")
-    return content.decode("cp1252", "replace")
 
 
 def _main_text(html: str) -> tuple[str, str]:

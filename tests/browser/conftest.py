@@ -6,7 +6,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import launch
 
-expect.set_options(timeout=int(os.environ.get("BROWSER_WAIT_MS", 30_000)))
+WAIT_MS = int(os.environ.get("BROWSER_WAIT_MS", 30_000))
+expect.set_options(timeout=WAIT_MS)
 
 
 # Not longer-lived: Playwright keeps an event loop running, which Django's ORM objects to.
@@ -21,6 +22,7 @@ def page(browser):
     context = browser.new_context(
         viewport={"width": 1280, "height": 800}, timezone_id="Europe/Oslo"
     )
+    context.set_default_timeout(WAIT_MS)
     page, complaints = context.new_page(), []
     page.on("pageerror", lambda error: complaints.append(str(error)))
     page.on(

@@ -79,8 +79,10 @@ def test_vendor_spend(page, server, sign_up, model_server, snap):
     assert [cell.value for cell in book["Spend"][2]] == ["Sample Hosting", 47000, 45000, 2000]
     snap("vendor-answer")
     page.get_by_role("link", name="Trace", exact=True).click()
-    expect(page.locator("#revisions")).to_contain_text("Revision 2 by the replanner")
-    expect(page.locator("#calls summary", has_text="step spend")).to_have_count(1)
+    expect(page.locator("#tree").get_by_role("link", name="Spend by vendor")).to_have_count(1)
+    page.locator("#tree").get_by_role("link", name="Revision 2").click()
+    expect(page.locator("#detail")).to_contain_text("the replanner")
+    page.get_by_role("link", name="Back to the run").click()
     page.get_by_role("link", name="Compare revisions").click()
     expect(page.locator("aside")).to_contain_text("Step reconcile failed")
     snap("compare")

@@ -207,3 +207,13 @@ def test_a_newcomer_with_no_model_and_no_mail_mends_an_example_on_a_phone(
     snap("phone-call")
     press(page, "Approve and run")
     expect(page.locator("#answer")).to_contain_text("Download Email to")
+
+
+def test_a_press_before_the_scripts_have_loaded_still_counts(page, server, sign_up):
+    sign_up(server)
+    run, held = server.api.start(calc("a"), document={"answer": "Done."}), []
+    page.route("**/js/arrange.js", lambda route: held.append(route))
+    page.goto(f"{server.url}/runs/{run['id']}", wait_until="commit")
+    press(page, "Approve and run")
+    held[0].continue_()
+    expect(page.locator("#answer")).to_contain_text("Done.")

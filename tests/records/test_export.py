@@ -104,7 +104,7 @@ def test_an_admin_deletes_a_run_that_has_ended_and_that_is_recorded(api, outside
     root = Run.objects.get(pk=finished["id"])
     assert outsider.send("DELETE", f"/runs/{api.start(calc('a'))['id']}").code == 409
     assert outsider.send("DELETE", f"/runs/{root.id}").code == 204
-    entry = AdminEntry.objects.get()
+    entry = AdminEntry.objects.get(kind="run.deleted")
     assert (entry.actor.username, entry.data["heads"][str(root.id)], "1 write" in entry.text) == (
         "bob",
         root.head,
