@@ -9,7 +9,8 @@ _pages = get_asgi_application()
 
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
-from plans.engine import push, workers  # noqa: E402
+from agentsite import background  # noqa: E402
+from plans.engine import push  # noqa: E402
 from plans.web.sockets import websocket_application  # noqa: E402
 
 _router = ProtocolTypeRouter({"http": _pages, "websocket": websocket_application})
@@ -18,5 +19,5 @@ _router = ProtocolTypeRouter({"http": _pages, "websocket": websocket_application
 async def application(scope: Any, receive: Any, send: Any) -> None:
     push.use_loop(asyncio.get_running_loop())
     # `serve` has done this already. Under a bare ASGI server, the first request does.
-    workers.start()
+    background.start()
     await _router(scope, receive, send)

@@ -3,42 +3,45 @@
 import os
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
+import platformdirs
 
+from agentsite import backends
 from agentsite import environment as env
 
-BASE_DIR = Path(__file__).resolve().parent.parent
+_HERE = Path(__file__).resolve().parent
+# A wheel carries the templates and static files inside this package; a checkout, beside it.
+_IS_INSTALLED = (_HERE / "templates").is_dir()
+BASE_DIR = _HERE if _IS_INSTALLED else _HERE.parent
+_usual_data = platformdirs.user_data_path("planroom", False) if _IS_INSTALLED else BASE_DIR / "data"
 MEGABYTE = 2**20
-env.load_file(BASE_DIR / ".env")
+env.load_file((_usual_data if _IS_INSTALLED else BASE_DIR) / ".env")
 
 # Where things are
 
-PLANROOM_DATA_DIR = env.data_folder("PLANROOM_DATA_DIR", BASE_DIR / "data")
+PLANROOM_DATA_DIR = env.data_folder("PLANROOM_DATA_DIR", _usual_data)
 PLANROOM_URL = env.url("PLANROOM_URL", "https", "http")
-SECRET_KEY = env.text("PLANROOM_SECRET_KEY") or env.kept_secret(PLANROOM_DATA_DIR / "secret_key")
+SECRET_KEY = env.text("PLANROOM_SECRET_KEY")
+SECRET_KEY_FILE = None if SECRET_KEY else PLANROOM_DATA_DIR / "secret_key"
+SECRET_KEY = env.kept_secret(SECRET_KEY_FILE) if SECRET_KEY_FILE else SECRET_KEY
 # Where links in mail lead. Without PLANROOM_URL, `serve` fills in its own address.
 SITE_ADDRESS = PLANROOM_URL or "http://127.0.0.1:8000"
 DEBUG = env.flag("PLANROOM_DEBUG")
-REDIS_URL = env.text("REDIS_URL")
 
-_database: dict[str, Any] = {
-    "ENGINE": "django.db.backends.sqlite3",
-    "NAME": PLANROOM_DATA_DIR / "planroom.sqlite3",
+SQLITE_FILE: Path = PLANROOM_DATA_DIR / "planroom.sqlite3"
+DATABASES = {
+    "default": backends.database(
+        env.text("DATABASE_URL"),
+        SQLITE_FILE,
+        patience=env.seconds("PLANROOM_DATABASE_SECONDS", 20),
+        connections=env.whole("PLANROOM_MAX_CONNECTIONS", 12),
+    )
 }
-if env.text("DATABASE_URL"):
-    _database = environ.Env.db_url_config(env.text("DATABASE_URL"))
-if _database.get("ENGINE", "").endswith("sqlite3"):
-    # Taking the write lock at BEGIN makes writers queue instead of failing halfway.
-    _database["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": env.seconds("PLANROOM_DATABASE_SECONDS", 20),
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-    }
-DATABASES = {"default": _database}
+REDIS_URL = env.text("REDIS_URL")
+PLANROOM_CLUSTER = bool(REDIS_URL) and backends.is_postgres(DATABASES["default"])
+CHANNEL_LAYERS = {"default": backends.channel_layer(REDIS_URL if PLANROOM_CLUSTER else "")}
 
 # Mail, models and tools
 
@@ -101,6 +104,7 @@ PLANROOM_MAX_STEP_RUNS = env.whole("PLANROOM_MAX_STEP_RUNS", 5000)
 PLANROOM_MAX_RUN_OUTPUT_BYTES = env.whole("PLANROOM_MAX_RUN_OUTPUT_BYTES", 100 * MEGABYTE)
 PLANROOM_MAX_OPEN_RUNS = env.whole("PLANROOM_MAX_OPEN_RUNS", 200)
 PLANROOM_MAX_JOBS = env.whole("PLANROOM_MAX_JOBS", 64)
+PLANROOM_MAX_PROVIDER_CALLS = env.whole("PLANROOM_MAX_PROVIDER_CALLS", 64)
 PLANROOM_MAX_CHILD_PROCESSES = env.whole("PLANROOM_MAX_CHILD_PROCESSES", os.cpu_count() or 1)
 PLANROOM_MAX_CHILD_BYTES = env.whole("PLANROOM_MAX_CHILD_BYTES", 2048 * MEGABYTE)
 PLANROOM_MAX_PYTHON_BYTES = env.whole("PLANROOM_MAX_PYTHON_BYTES", 256 * MEGABYTE)
@@ -185,7 +189,6 @@ MIDDLEWARE = [
 ]
 ROOT_URLCONF = "agentsite.urls"
 ASGI_APPLICATION = "agentsite.asgi.application"
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -210,13 +213,16 @@ SERVESTATIC_USE_MANIFEST = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False
+_log_format = env.choice("PLANROOM_LOG_FORMAT", "text", "json") or "text"
+_log_level = env.choice("PLANROOM_LOG_LEVEL", "info", "warning", "error") or "warning"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {name.lower(): {"()": f"agentsite.logs.{name}"} for name in ("Text", "Json")},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        "plans": {"level": _log_level.upper()},
         "django": {"level": "ERROR", "handlers": []},
         # These quote what an MCP server sent, which may hold its secrets.
         "mcp": {"level": "CRITICAL"},

@@ -40,7 +40,7 @@ class Unavailable(Refusal):
         reason = getattr(cause, "strerror", None) or cause
         super().__init__(
             f"Planroom cannot save just now ({reason}). The disk may be full, or the database"
-            " locked by another program. Nothing is lost: try again once that is mended."
+            " locked or out of reach. Nothing is lost: try again once that is mended."
         )
 
 

@@ -1,10 +1,12 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
+from celery.contrib.testing.worker import start_worker
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from agentsite import celery
 from plans.actions.accounts import create_token
 from plans.engine import workers as engine_workers
 from plans.models import User
@@ -109,9 +111,20 @@ def team_tools(settings):
 
 
 @pytest.fixture
-def start_workers(transactional_db):
-    """Starts the real thread pool, once a test has made its settings."""
-    yield engine_workers.start
+def start_workers(transactional_db, settings):
+    """Starts the real thread pool, or a real Celery worker, once a test has made its settings."""
+
+    def start():
+        if not settings.PLANROOM_CLUSTER:
+            engine_workers.start()
+            return
+        engine_workers.start(send=celery.send)
+        options = {"pool": "threads", "perform_ping_check": False, "shutdown_timeout": 60}
+        running.enter_context(start_worker(celery.app, settings.PLANROOM_MAX_JOBS, **options))
+
+    with ExitStack() as running:
+        yield start
+        engine_workers.wind_down()
     engine_workers.stop()
 
 

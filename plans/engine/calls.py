@@ -10,7 +10,20 @@ from functools import partial
 
 from django.conf import settings
 
-from plans.engine import budget, chain, failures, gates, holds, pricing, push, services, writes
+from plans.engine import (
+    budget,
+    chain,
+    database,
+    failures,
+    gates,
+    holds,
+    pricing,
+    provider_queue,
+    push,
+    restores,
+    services,
+    writes,
+)
 from plans.engine.endpoints import require_endpoint
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
@@ -74,7 +87,7 @@ def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
     )
     prices = pricing.price_of(endpoint), pricing.price_for("planner")
     _charge(call, gateway.worst_case(move.request), *prices)
-    _begin(lease, call, lambda change: budget.stops(change, call))
+    _begin(lease, call, budget.stops, provider_queue.stops)
     # Many items write at once, and their step's card has room for one.
     is_item = job.step_run and job.step_run.is_item
     on_text = (lambda text: None) if is_item else partial(push.text_so_far, job.run_id, job.step_id)
@@ -83,6 +96,8 @@ def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
     except Fault as fault:
         if fault.cost_nothing:
             _charge(call, Usage(input_tokens=0, output_tokens=0), *prices)
+        if fault.outlook == Outlook.THROTTLED and fault.retry_after:
+            provider_queue.close_for(call.provider, fault.retry_after)
         _finish(lease, call, fault)
         raise
     if usage := reply.usage:
@@ -91,6 +106,7 @@ def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
         call.cached_tokens = usage.cached_tokens
     call.response = reply.model_dump(exclude_defaults=True)
     _finish(lease, call)
+    provider_queue.call_next()
     # The provider is answering again, so a later fault starts a fresh count.
     job.retries, job.throttled_since = 0, None
     return call
@@ -111,7 +127,7 @@ def call_tool(
     if tool.spec.class_of(arguments) == ToolClass.WRITE:
         call.is_write, call.fingerprint = True, gates.fingerprint(tool, arguments)
         call.target = tool.target_of(arguments)
-    _begin(lease, call, lambda change: gates.stops(change, call, approval, asks))
+    _begin(lease, call, partial(gates.stops, approval=approval, asks=asks), restores.stops)
     try:
         call.response = run_tool(tool, arguments, workspace, is_write=call.is_write)
     except Fault as fault:
@@ -190,24 +206,27 @@ def _as_heard(call: Call) -> Reply | ToolAnswer:
     )
 
 
-def _begin(lease: Lease, call: Call, stops: Callable[[Transition], bool] = lambda _: False) -> None:
+def _begin(lease: Lease, call: Call, *stops: Callable[[Transition, Call], bool]) -> None:
     """Commit the intent, if this worker still holds the job and nothing holds the run."""
     if lease.stop.is_set():
         raise Interrupted
-    job = lease.job
+    job, has_begun = lease.job, False
     with lease.transition() as change:
         call.run, call.job, call.step_run = change.run, job, job.step_run
         if not holds.may_work(change, job):
             holds.park(change, job)
-        elif not stops(change):
+        elif not any(each(change, call) for each in stops):
             call.started_at, call.finished_at = change.now, change.now if call.error else None
             call.save()
             event = "call.refused" if call.error else "call.started"
             seals = chain.seal("request", call) | (chain.seal("result", call) if call.error else {})
             change.record(event, job.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
-            return
-        advance(change)
-    raise holds.Parked
+            has_begun = True
+        if not has_begun:
+            advance(change)
+    database.give_back()
+    if not has_begun:
+        raise holds.Parked
 
 
 def _finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:

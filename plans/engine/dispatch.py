@@ -1,16 +1,59 @@
 """The one door through which a job reaches a worker."""
 
+import logging
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
-_deliver: Callable[[int], None] | None = None
+logger = logging.getLogger(__name__)
 
 
-def deliver_through(deliver: Callable[[int], None] | None) -> None:
-    global _deliver
-    _deliver = deliver
+class Courier:
+    """Hands job ids to `deliver` in order, on its own threads, so that no request waits for it."""
+
+    def __init__(self, deliver: Callable[[int], None], threads: int = 1) -> None:
+        self._deliver, self._pool = deliver, ThreadPoolExecutor(threads, "job")
+        self._lock = threading.Lock()
+        self._queued: set[int] = set()
+        self._is_closed = self._is_cut_off = False
+
+    def take(self, job_id: int) -> None:
+        with self._lock:
+            if job_id not in self._queued and not self._is_closed:
+                self._queued.add(job_id)
+                self._pool.submit(self._hand_over, job_id)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        self._pool.shutdown(cancel_futures=True)
+
+    def _hand_over(self, job_id: int) -> None:
+        with self._lock:
+            self._queued.discard(job_id)
+        try:
+            self._deliver(job_id)
+            self._is_cut_off = False
+        except ConnectionError as error:
+            if not self._is_cut_off:
+                logger.error("Jobs cannot be sent, and will be sent again later. %s", error)
+            self._is_cut_off = True
+        except Exception:
+            logger.exception("Job %s was not delivered; it will be sent again", job_id)
+
+
+_courier: Courier | None = None
+
+
+def deliver_through(courier: Courier | None) -> None:
+    """The one before drops what it had queued, and finishes what it had begun."""
+    global _courier
+    before, _courier = _courier, courier
+    if before:
+        before.close()
 
 
 def dispatch(job_id: int) -> None:
     """A job may be delivered twice or not at all: the claim and the sweeper see to both."""
-    if _deliver:
-        _deliver(job_id)
+    if courier := _courier:
+        courier.take(job_id)

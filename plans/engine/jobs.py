@@ -10,7 +10,7 @@ from typing import Protocol
 from django.conf import settings
 from django.db import OperationalError
 
-from plans.engine import answer_job, gates, holds, plan_job, replan_job, step_job, steps
+from plans.engine import answer_job, database, gates, holds, plan_job, replan_job, step_job, steps
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
@@ -45,11 +45,12 @@ def work_on(lease: Lease) -> None:
             raise
         except (Interrupted, OperationalError):
             # The process or the database is stopping. That is not counted against the job.
+            database.reconnect_later()
             _recover(lease, partial(_hand_back, delay=settings.PLANROOM_RETRY_SECONDS))
         except Fault as fault:
             _recover(lease, partial(_after_fault, fault=fault))
         except Exception:
-            logger.exception("Job %s of run %s failed", lease.job.pk, lease.job.run_id)
+            logger.exception("A job failed")
             bug = Fault("internal_error", "Planroom hit a bug. Its log has the details.")
             _recover(lease, partial(_after_fault, fault=bug))
 

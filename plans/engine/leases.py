@@ -10,13 +10,13 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from plans.engine import steps
+from plans.engine import database, steps
 from plans.engine.transitions import Transition, transition
 from plans.errors import Interrupted
 from plans.models import Job, StepRun
+from plans.models.jobs import JobQuerySet
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +45,7 @@ class Lease:
                 return commit()
             except OperationalError as error:
                 logger.error("Job %s is waiting for the database: %s", self.job.pk, error)
+                database.reconnect_later()
                 if self.stop.wait(_DATABASE_RETRY_SECONDS):
                     raise
 
@@ -68,7 +69,7 @@ def claim(job_id: int) -> Lease | None:
 
 def renew(leases: Collection[Lease]) -> None:
     if leases:
-        _jobs_of(leases).update(lease_expires_at=_expiry())
+        _jobs_of(leases).update_unlocked(lease_expires_at=_expiry())
 
 
 def stop_the_lost(leases: Collection[Lease]) -> None:
@@ -78,7 +79,7 @@ def stop_the_lost(leases: Collection[Lease]) -> None:
             lease.stop.set()
 
 
-def _jobs_of(leases: Collection[Lease]) -> QuerySet[Job]:
+def _jobs_of(leases: Collection[Lease]) -> JobQuerySet:
     return Job.objects.filter(
         pk__in=[lease.job.pk for lease in leases], token__in=[lease.token for lease in leases]
     )

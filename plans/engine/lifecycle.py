@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Q
 
-from plans.engine import chain, decisions, forks, revisions, steps
+from plans.engine import chain, database, decisions, forks, revisions, steps
 from plans.engine.context import RunContext
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Actor, Transition, transition
@@ -31,7 +30,7 @@ def create_run(
         forks.copy_files(run.forked_from, run)
     context = RunContext(run, attachments)
     draft = None if document is None else revisions.prepare(context, document, Plan.Source.PERSON)
-    with transaction.atomic():
+    with database.atomic():
         _require_room(run.owner)
         if run.goal._state.adding:
             run.goal.save()

@@ -1,6 +1,8 @@
 """Hints to open pages. Any of them may be lost: pages catch up from the rows."""
 
 import asyncio
+import logging
+import threading
 from contextlib import suppress
 from uuid import UUID
 
@@ -8,14 +10,51 @@ from channels.layers import get_channel_layer
 
 from plans.language.values import JsonObject
 
+logger = logging.getLogger(__name__)
+
 _STREAM_TAIL = 20_000
-_loop: asyncio.AbstractEventLoop | None = None
+# Of the hints that come faster than this, only the latest of each kind is sent.
+_PAUSE_SECONDS = 0.04
+
+
+class _Outbox:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self.loop, self._lock = loop, threading.Lock()
+        self._hints: dict[tuple[str, str | None], JsonObject] = {}
+        self._is_sending = False
+
+    def put(self, group: str, message: JsonObject) -> None:
+        with self._lock:
+            self._hints[group, message.get("step")] = message
+            was_sending, self._is_sending = self._is_sending, True
+        if not was_sending:
+            with suppress(RuntimeError):  # The loop closed a moment ago.
+                asyncio.run_coroutine_threadsafe(self._send_all(), self.loop)
+
+    async def _send_all(self) -> None:
+        layer = get_channel_layer()
+        while layer and (hints := self._take()):
+            try:
+                for (group, _), message in hints.items():
+                    await layer.group_send(group, message)
+            except Exception as error:
+                logger.info("Open pages could not be told of a change: %s", error)
+            await asyncio.sleep(_PAUSE_SECONDS)
+
+    def _take(self) -> dict[tuple[str, str | None], JsonObject]:
+        with self._lock:
+            hints, self._hints, self._is_sending = self._hints, {}, bool(self._hints)
+        return hints
+
+
+_outbox: _Outbox | None = None
 
 
 def use_loop(loop: asyncio.AbstractEventLoop) -> None:
-    """The in-memory channel layer is not thread-safe, so sends hop onto the server's loop."""
-    global _loop
-    _loop = loop
+    """The in-memory layer is not thread-safe, and Redis's has a connection for each loop."""
+    global _outbox
+    if not (_outbox and _outbox.loop is loop):
+        _outbox = _Outbox(loop)
 
 
 def run_group(run_id: UUID) -> str:
@@ -40,7 +79,5 @@ def text_so_far(run_id: UUID, step_id: str, text: str) -> None:
 
 
 def _send(group: str, message: JsonObject) -> None:
-    layer = get_channel_layer()
-    if _loop and _loop.is_running() and layer:
-        with suppress(RuntimeError):  # The loop closed a moment ago.
-            asyncio.run_coroutine_threadsafe(layer.group_send(group, message), _loop)
+    if _outbox and _outbox.loop.is_running():
+        _outbox.put(group, message)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from plans.engine import jobs
+from plans.engine import jobs, provider_queue
 from plans.engine.dispatch import dispatch
 from plans.engine.transitions import Transition, transition
 from plans.errors import Fault
@@ -26,6 +26,7 @@ def sweep(alive: Collection[UUID] = ()) -> None:
             if job := expired.filter(pk=job_id).first():
                 change.record("job.lost_worker", job.step_id)
                 jobs.take_back(change, job, _try_another_worker)
+    provider_queue.call_next()
     _send_due()
 
 
@@ -44,6 +45,5 @@ def _send_due() -> None:
     forgotten = Q(sent_at__lt=now - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS))
     due = Job.objects.filter(Q(sent_at=None) | forgotten, state=Job.State.READY, run_after__lte=now)
     if job_ids := list(due.order_by("run_after").values_list("pk", flat=True)[:500]):
-        due.filter(pk__in=job_ids).update(sent_at=now)
-        for job_id in job_ids:
+        for job_id in due.filter(pk__in=job_ids).update_unlocked(sent_at=now):
             dispatch(job_id)

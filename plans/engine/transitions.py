@@ -1,5 +1,6 @@
 """A transition: one short transaction that locks the root run, changes rows and appends events."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,10 +12,12 @@ from uuid import UUID
 from django.db import connection, transaction
 from django.utils import timezone
 
-from plans.engine import chain, push
+from plans.engine import chain, database, push
 from plans.engine.dispatch import dispatch
 from plans.language.values import Json
 from plans.models import Decision, Event, Job, Run, Share, User
+
+logger = logging.getLogger(__name__)
 
 _ONLY_BEGUN = {"call.started"}
 
@@ -79,13 +82,13 @@ class Transition:
 
     def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
         job.state, job.token, job.lease_expires_at = state, None, None
-        job.throttled_since = job.awaits = None
+        job.throttled_since = job.awaits = job.queued_at = None
         job.save()
 
 
 @contextmanager
 def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]:
-    with transaction.atomic():
+    with database.atomic():
         change = Transition(_locked(run_id), actor)
         yield change
         change.above()  # A run's status and page follow those of its sub-plans.
@@ -99,10 +102,19 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
             each.run.save()
             transaction.on_commit(partial(push.run_changed, each.run.id), robust=True)
         Event.objects.bulk_create(events)
+        if logger.isEnabledFor(logging.INFO):
+            transaction.on_commit(partial(_log, events))
         if any(event.kind.startswith(("decision.", "run.status")) for event in events):
             sharing = Share.objects.filter(run=change.run.root_id).values_list("user", flat=True)
             for user_id in (change.run.owner_id, *sharing):
                 transaction.on_commit(partial(push.inbox_changed, user_id), robust=True)
+
+
+def _log(events: list[Event]) -> None:
+    """Of what an event holds, only its status: the rest may be private."""
+    for event in events:
+        subject = {"run": event.run_id, "step": event.step_id, "status": event.data.get("status")}
+        logger.info("%s", event.kind, extra={"subject": subject})
 
 
 def _locked(run_id: UUID) -> Run:

@@ -1,124 +1,141 @@
-"""The thread pool that works on jobs inside the server, with its heartbeat and sweeper."""
+"""A process that works on jobs, with its heartbeat and sweeper: the server, or a Celery worker."""
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import OperationalError, connection
 
-from plans.engine import dispatch, jobs, leases, notices, retention
+from plans.engine import database, dispatch, jobs, leases, notices, retention
 from plans.engine.sweeper import sweep
 from plans.models import Job
+from plans.subject import about
 
 logger = logging.getLogger(__name__)
 
 _CHORE_SECONDS = 15
 _TICK_SECONDS = 0.25
 
+Send = Callable[[int], None]
+
 
 class Workers:
     def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(settings.PLANROOM_MAX_JOBS, "job")
         self._lock = threading.Lock()
-        self._queued: set[int] = set()
         self._held: set[leases.Lease] = set()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
-        self._renewed_at = 0.0
-        self._clock = threading.Thread(target=self._keep_time, name="heartbeat", daemon=True)
-        # Apart from the heartbeat, which must never wait for a mail server.
-        self._housekeeper = threading.Thread(target=self._keep_house, name="chores", daemon=True)
+        self._has_swept = False
+        lease = settings.PLANROOM_LEASE_SECONDS
+        tick = min(_TICK_SECONDS, lease / 6)
+        chores = min(_CHORE_SECONDS, settings.PLANROOM_NOTIFY_SECONDS)
+        # Apart, so that the heartbeat never waits for a run's lock or a mail server.
+        self._threads = [
+            _every(lease / 4, self._stopped, lambda: leases.renew(self._leases())),
+            _every(tick, self._stopping, self._watch),
+            _every(chores, self._stopping, notices.send_due, retention.delete_expired),
+        ]
 
-    def start(self) -> None:
-        dispatch.deliver_through(self._submit)
-        self._clock.start()
-        self._housekeeper.start()
+    def start(self, send: Send | None) -> None:
+        if send:
+            dispatch.deliver_through(dispatch.Courier(send))
+        else:
+            dispatch.deliver_through(dispatch.Courier(self.work, settings.PLANROOM_MAX_JOBS))
+        for thread in self._threads:
+            thread.start()
+
+    def wind_down(self) -> None:
+        """Calls in flight are handed back, except writes, which are given time to finish."""
+        self._stopping.set()
+        # A copy and no lock, since a signal handler may be calling.
+        for lease in self._held.copy():
+            lease.stop.set()
 
     def stop(self) -> None:
-        """Calls in flight are handed back, except writes, which are given time to finish."""
+        self.wind_down()
         dispatch.deliver_through(None)
-        with self._lock:
-            self._stopping.set()
-            for lease in self._held:
-                lease.stop.set()
-        self._pool.shutdown(cancel_futures=True)
         self._stopped.set()
-        self._clock.join()
-        self._housekeeper.join()
+        for thread in self._threads:
+            thread.join()
 
-    def _submit(self, job_id: int) -> None:
-        with self._lock:
-            if job_id not in self._queued and not self._stopping.is_set():
-                self._queued.add(job_id)
-                self._pool.submit(_guarded, lambda: self._work(job_id))
-
-    def _work(self, job_id: int) -> None:
-        with self._lock:
-            self._queued.discard(job_id)
-        if lease := leases.claim(job_id):
-            with self._holding(lease):
-                jobs.work_on(lease)
+    def work(self, job_id: int) -> None:
+        with _guarded():
+            if not self._stopping.is_set() and (lease := leases.claim(job_id)):
+                job = lease.job
+                with self._holding(lease), about(run=job.run_id, job=job.pk, step=job.step_id):
+                    jobs.work_on(lease)
 
     @contextmanager
     def _holding(self, lease: leases.Lease) -> Iterator[None]:
         with self._lock:
             self._held.add(lease)
-            if self._stopping.is_set():
-                lease.stop.set()
+        if self._stopping.is_set():
+            lease.stop.set()
         try:
             yield
         finally:
             with self._lock:
                 self._held.remove(lease)
 
-    def _keep_time(self) -> None:
-        # Whatever was queued in the last process died with it.
-        _guarded(lambda: Job.objects.filter(state=Job.State.READY).update(sent_at=None))
-        while not self._stopped.wait(min(_TICK_SECONDS, settings.PLANROOM_LEASE_SECONDS / 6)):
-            _guarded(self._tick)
-        connection.close()
-
-    def _keep_house(self) -> None:
-        while not self._stopping.wait(min(_CHORE_SECONDS, settings.PLANROOM_NOTIFY_SECONDS)):
-            _guarded(notices.send_due)
-            _guarded(retention.delete_expired)
-        connection.close()
-
-    def _tick(self) -> None:
+    def _leases(self) -> list[leases.Lease]:
         with self._lock:
-            held = list(self._held)
-        if time.monotonic() - self._renewed_at > settings.PLANROOM_LEASE_SECONDS / 4:
-            self._renewed_at = time.monotonic()
-            leases.renew(held)
+            return list(self._held)
+
+    def _watch(self) -> None:
+        if not self._has_swept:
+            # Whatever was queued in the last process died with it.
+            Job.objects.filter(state=Job.State.READY).update_unlocked(sent_at=None)
+            self._has_swept = True
+        held = self._leases()
         leases.stop_the_lost(held)
-        if not self._stopping.is_set():
-            sweep(alive=[lease.token for lease in held])
+        sweep(alive=[lease.token for lease in held])
 
 
-def _guarded(action: Callable[[], object]) -> None:
-    """Threads keep their database connection between jobs, unless it may be broken."""
+def _every(seconds: float, until: threading.Event, *duties: Callable[[], None]) -> threading.Thread:
+    def repeat() -> None:
+        while not until.wait(seconds):
+            for duty in duties:
+                with _guarded():
+                    duty()
+        connection.close()
+
+    return threading.Thread(target=repeat, daemon=True)
+
+
+@contextmanager
+def _guarded() -> Iterator[None]:
     try:
-        action()
+        yield
+        database.give_back()
     except OperationalError as error:
         logger.error("The database cannot be used, so work is on hold: %s", error)
-        connection.close()
+        database.reconnect_later()
     except Exception:
         logger.exception("Background work failed; it will be tried again")
-        connection.close()
+        database.reconnect_later()
 
 
 _running: Workers | None = None
 
 
-def start() -> None:
+def start(send: Send | None = None) -> None:
+    """Jobs go to this process's own threads, unless `send` takes them to a queue."""
     global _running
     if _running is None:
         _running = Workers()
-        _running.start()
+        _running.start(send)
+
+
+def work(job_id: int) -> None:
+    if _running:
+        _running.work(job_id)
+
+
+def wind_down() -> None:
+    if _running:
+        _running.wind_down()
 
 
 def stop() -> None:

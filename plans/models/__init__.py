@@ -6,7 +6,7 @@ from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
 from plans.models.playbooks import Playbook, PlaybookVersion
 from plans.models.previews import Preview
-from plans.models.providers import Provider, RoleModel
+from plans.models.providers import Provider, ProviderGate, RoleModel
 from plans.models.replans import Replan
 from plans.models.runs import Goal, Plan, Run
 from plans.models.services import StoredService
@@ -33,6 +33,7 @@ __all__ = [
     "Policy",
     "Preview",
     "Provider",
+    "ProviderGate",
     "Replan",
     "Role",
     "RoleModel",

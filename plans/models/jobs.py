@@ -1,4 +1,4 @@
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 
 from plans.models.fields import ExactJSONField
@@ -9,6 +9,14 @@ from plans.models.steps import StepRun
 class JobQuerySet(models.QuerySet["Job"]):
     def active(self) -> "JobQuerySet":
         return self.filter(state__in=(Job.State.READY, Job.State.RUNNING))
+
+    def update_unlocked(self, **values: object) -> list[int]:
+        """From outside a transition, where waiting for one's rows could deadlock. Gives the ids."""
+        with transaction.atomic():
+            free = self.select_for_update(skip_locked=True).order_by("run_after")
+            job_ids = list(free.values_list("pk", flat=True))
+            Job.objects.filter(pk__in=job_ids).update(**values)
+        return job_ids
 
 
 class Job(models.Model):
@@ -40,11 +48,17 @@ class Job(models.Model):
     # While it is parked for want of budget: the `tokens` and `nano` that its next call may take.
     awaits = ExactJSONField(null=True)
     throttled_since = models.DateTimeField(null=True)
+    # While it waits for its turn at a provider: which one, and since when.
+    queued_for = models.CharField(max_length=80, blank=True)
+    queued_at = models.DateTimeField(null=True)
 
     objects = JobQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["state", "run_after"], name="jobs_due")]
+        indexes = [
+            models.Index(fields=["state", "run_after"], name="jobs_due"),
+            models.Index(fields=["run", "state"], name="jobs_by_run"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"

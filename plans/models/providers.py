@@ -21,12 +21,24 @@ class Provider(models.Model):
     token_cap_field = models.CharField(max_length=30, choices=CapField, blank=True)
     context_tokens = models.PositiveIntegerField(null=True, blank=True)
     temperature = models.FloatField(null=True, blank=True)
+    max_calls = models.PositiveIntegerField(null=True, blank=True)
 
     class Meta:
         ordering = ["name"]
 
     def __str__(self) -> str:
         return self.name
+
+
+class ProviderGate(models.Model):
+    """The row that is locked to take a turn at a provider, the environment's included."""
+
+    provider = models.CharField(max_length=80, primary_key=True)
+    # What its last Retry-After asked for.
+    closed_until = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.provider
 
 
 class RoleModel(models.Model):

@@ -98,6 +98,8 @@ class Run(models.Model):
     # Either of these holds the run: nothing new starts.
     paused = models.BooleanField(default=False)
     replan = models.ForeignKey("Replan", models.SET_NULL, null=True, related_name="+")
+    # Set on a root that was unfinished in a backup: any write left may have been made since.
+    restored_at = models.DateTimeField(null=True)
     answer = models.TextField(blank=True)
     error = ExactJSONField(null=True)
 
@@ -121,7 +123,11 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
-        indexes = [models.Index(fields=["owner", "-created_at"], name="runs_by_owner")]
+        indexes = [
+            models.Index(fields=["owner", "-created_at"], name="runs_by_owner"),
+            models.Index(fields=["-created_at"], name="runs_by_time"),
+            models.Index(fields=["owner", "finished_at"], name="runs_unfinished"),
+        ]
 
     def __str__(self) -> str:
         return self.goal_text[:80]

@@ -138,7 +138,10 @@ class Call(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["is_write", "-started_at"], name="writes_by_time")]
+        indexes = [
+            models.Index(fields=["is_write", "-started_at"], name="writes_by_time"),
+            models.Index(fields=["provider", "status"], name="calls_by_provider"),
+        ]
 
     def __str__(self) -> str:
         return f"Call of {self.name}"

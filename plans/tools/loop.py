@@ -20,14 +20,18 @@ def finish(
     work: Coroutine[Any, Any, ResultT], seconds: float, stop: threading.Event | None = None
 ) -> ResultT:
     """Raises `TimeoutError` after `seconds`, and `Interrupted` once `stop` is set."""
-    with _creation:
-        outcome = asyncio.run_coroutine_threadsafe(work, _loop())
+    outcome = asyncio.run_coroutine_threadsafe(work, shared_loop())
     deadline = time.monotonic() + seconds
     while not wait([outcome], _POLL_SECONDS).done:
         stopped = stop and stop.is_set()
         if (stopped or time.monotonic() > deadline) and outcome.cancel():
             raise Interrupted if stopped else TimeoutError
     return outcome.result()
+
+
+def shared_loop() -> asyncio.AbstractEventLoop:
+    with _creation:
+        return _loop()
 
 
 @cache

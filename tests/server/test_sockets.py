@@ -1,36 +1,15 @@
-import httpx2
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
-from websockets.sync.client import connect
 
 from tests.support.plans import calc
-
-
-def sign_up(server, username):
-    browser = httpx2.Client(base_url=server.url)
-    browser.get(server.setup_link)
-    browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
-    account = {
-        "name": "Ada",
-        "email": "a@example.com",
-        "time_zone": "UTC",
-        "password": "correct horse",
-    }
-    browser.post(server.setup_link, data=account | {"username": username})
-    browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
-    return browser
+from tests.support.sessions import cookie_of, follow, sign_up
 
 
 def test_only_the_owner_on_our_own_pages_can_follow_a_run(server):
     own = server.api.start(calc("a"))
     bob = type(server.api)(server.url, server.manage("create_token", "bob").stdout.strip())
     browser = sign_up(server, "ada")
-    session = f"planroom_session={browser.cookies['planroom_session']}"
-
-    def follow(run=own, origin=server.url, cookie=session):
-        url = f"ws://127.0.0.1:{server.port}/ws/runs/{run['id']}"
-        return connect(url, origin=origin, additional_headers={"Cookie": cookie}, proxy=None)
-
+    own_page = {"run": own, "cookie": cookie_of(browser)}
     refused = [
         {"run": bob.start(calc("a"))},
         {"run": {"id": "nonsense"}},
@@ -41,9 +20,9 @@ def test_only_the_owner_on_our_own_pages_can_follow_a_run(server):
     ]
     for attempt in refused:
         with pytest.raises(InvalidStatus, match="403"):
-            follow(**attempt)
+            follow(server, **own_page | attempt)
 
-    with follow() as socket:
+    with follow(server, **own_page) as socket:
         assert "Waiting for your review" in socket.recv(30)
         browser.post("/logout")
         server.api.post(f"/runs/{own['id']}/cancel")

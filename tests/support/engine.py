@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from plans.engine import calls, jobs, leases
 from plans.engine.sweeper import sweep
-from plans.models import Job
+from plans.models import Job, ProviderGate
 from tests.support.model_server import says
 
 
@@ -19,6 +19,7 @@ def claim_next(step_id=None):
     if job is None:
         return None
     Job.objects.filter(pk=job.pk).update(run_after=timezone.now())
+    ProviderGate.objects.update(closed_until=None)
     return leases.claim(job.pk)
 
 

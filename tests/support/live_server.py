@@ -1,4 +1,4 @@
-"""The real server, started as its users start it."""
+"""The real server and worker, started as their users start them."""
 
 import re
 import signal
@@ -14,27 +14,30 @@ from tests.support.waiting import eventually, free_port
 ROOT = Path(__file__).resolve().parents[2]
 
 
-class LiveServer:
-    def __init__(self, folder, program=None, **variables):
-        self.program = program or ["manage.py"]
-        self.folder, self.port = Path(folder), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+class LiveProcess:
+    home = ROOT
+
+    def __init__(self, folder, program=None, log="server.log", **variables):
+        self.program, self.folder = program or ["manage.py"], Path(folder)
         self.variables = {"PLANROOM_DATA_DIR": str(self.folder / "data"), **variables}
-        self.process = None
-        self._log = self.folder / "server.log"
+        self.process: subprocess.Popen = None
+        self._log = self.folder / log
         self._log.touch()
 
     def start(self, *flags):
-        announced = self.output.count("is running at")
+        return self.launch(*flags).wait_until_running()
+
+    def launch(self, *flags):
+        self._announced = self.output.count("is running")
         with self._log.open("ab") as log:
+            command = self._command(*self.arguments, *flags)
             self.process = subprocess.Popen(
-                self._command("serve", "--port", str(self.port), "--no-browser", *flags),
-                env=self._environment(),
-                cwd=ROOT,
-                stdout=log,
-                stderr=log,
+                command, env=self._environment(), cwd=self.home, stdout=log, stderr=log
             )
-        eventually(lambda: self.output.count("is running at") > announced or self.process.poll())
+        return self
+
+    def wait_until_running(self):
+        eventually(lambda: self.output.count("is running") > self._announced or self.process.poll())
         assert self.process.poll() is None, self.output
         return self
 
@@ -53,24 +56,12 @@ class LiveServer:
     def manage(self, *arguments):
         command = self._command(*arguments)
         return subprocess.run(
-            command, env=self._environment(), cwd=ROOT, capture_output=True, text=True
+            command, env=self._environment(), cwd=self.home, capture_output=True, text=True
         )
-
-    @cached_property
-    def token(self):
-        return self.manage("create_token", "ada").stdout.strip()
-
-    @cached_property
-    def api(self):
-        return RemoteApi(self.url, self.token)
 
     @property
     def output(self):
         return self._log.read_text()
-
-    @property
-    def setup_link(self):
-        return eventually(lambda: re.search(r"http://\S+/setup/\w+", self.output))[0]
 
     def _command(self, *arguments):
         return [sys.executable, *self.program, *arguments]
@@ -81,3 +72,27 @@ class LiveServer:
             | {"DJANGO_SETTINGS_MODULE": "agentsite.settings"}
             | self.variables
         )
+
+
+class LiveWorker(LiveProcess):
+    arguments = ("worker",)
+
+
+class LiveServer(LiveProcess):
+    def __init__(self, *arguments, **variables):
+        super().__init__(*arguments, **variables)
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.arguments = ("serve", "--port", str(self.port), "--no-browser")
+
+    @cached_property
+    def token(self):
+        return self.manage("create_token", "ada").stdout.strip()
+
+    @cached_property
+    def api(self):
+        return RemoteApi(self.url, self.token)
+
+    @property
+    def setup_link(self):
+        return eventually(lambda: re.search(r"http://\S+/setup/\w+", self.output))[0]

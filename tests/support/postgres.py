@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from pathlib import Path
 
 import psycopg
@@ -23,8 +24,8 @@ def programs():
 class Postgres:
     PASSWORD = "owner-password"
 
-    def __init__(self):
-        self.port = free_port()
+    def __init__(self, durable=False):
+        self.port, self._durable = free_port(), durable
         self._folder = Path(tempfile.mkdtemp(prefix="planroom-postgres-"))
         (self._folder / "password").write_text(self.PASSWORD)
         # PostgreSQL refuses to run as root.
@@ -36,7 +37,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' -F"
+        options = f"-p {self.port} -h 127.0.0.1 -k '' {'' if self._durable else '-F'}"
         self._run("pg_ctl", "start", "--pgdata=data", "--log=log", "--wait", "-o", options)
 
     def stop(self):
@@ -48,6 +49,11 @@ class Postgres:
 
     def url(self, database="postgres"):
         return f"postgres://owner:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"planroom_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
 
     def execute(self, statements):
         with psycopg.connect(self.url(), autocommit=True) as connection:

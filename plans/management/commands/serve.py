@@ -5,18 +5,18 @@ import webbrowser
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import BaseCommand, CommandError, CommandParser, call_command
+from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import connection
 from django.urls import reverse
 
+from agentsite import background
 from plans.actions import accounts
-from plans.engine import services, workers
+from plans.engine import services
 from plans.errors import Fault
 from plans.llm import gateway
 from plans.llm.types import Endpoint
+from plans.management.startup import migrate, require_sound_tools
 from plans.tools.http import web_address
-from plans.tools.registry import known_tools
 
 _EVERYWHERE = ("0.0.0.0", "::")
 
@@ -35,13 +35,10 @@ class Command(BaseCommand):
 
         if options.get("local_model"):
             self._use_local_model(options["local_model"])
-        if settings.REDIS_URL:
-            self.stderr.write("REDIS_URL is set, but is not supported yet and has no effect.")
-        try:
-            known_tools()  # So that a broken tool or file stops the start, not a run.
-        except ImproperlyConfigured as error:
-            raise CommandError(error) from None
-        call_command("migrate", verbosity=0)
+        if settings.REDIS_URL and not settings.PLANROOM_CLUSTER:
+            self.stderr.write("REDIS_URL has no effect unless DATABASE_URL names PostgreSQL.")
+        require_sound_tools()
+        migrate()
         for report in services.list_servers_tools():
             if not report["passed"]:
                 self.stderr.write(report["message"])
@@ -52,17 +49,19 @@ class Command(BaseCommand):
 
         def on_listening(bound_port: int) -> None:
             settings.SITE_ADDRESS = settings.PLANROOM_URL or f"http://{name}:{bound_port}"
-            workers.start()
+            background.start()
             self._announce(settings.SITE_ADDRESS, path, no_browser)
 
         try:
             if not serve(host, port, on_listening):
                 raise CommandError(f"Cannot listen on {host}:{port}. Try another --port.")
         finally:
-            workers.stop()
+            background.stop()
 
     def _use_local_model(self, given: str) -> None:
         """It takes the place of the environment's provider, whose key it must never be sent."""
+        if settings.PLANROOM_CLUSTER:
+            raise CommandError("Workers would not see --local-model. Add it under Settings.")
         url = web_address(given if "://" in given else f"http://{given}")
         if url is None:
             raise CommandError("--local-model takes an address such as http://localhost:11434.")
@@ -86,6 +85,8 @@ class Command(BaseCommand):
 
     def _announce(self, address: str, setup_path: str, no_browser: bool) -> None:
         self.stdout.write(f"Planroom is running at {address}/ (Ctrl-C stops it).")
+        if settings.PLANROOM_CLUSTER:
+            self.stdout.write("Runs are left to workers. Start one with `manage.py worker`.")
         if setup_path:
             self.stdout.write(
                 f"Make the first account with this one-time link:\n{address}{setup_path}"

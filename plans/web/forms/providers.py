@@ -47,8 +47,18 @@ class ProviderForm(Form):
         max_value=2,
         help_text="Leave blank for hosted models. Set 0 for a small local one.",
     )
+    max_calls = forms.IntegerField(
+        label="Calls at once",
+        required=False,
+        min_value=1,
+        max_value=100_000,
+        help_text="For all runs together; the others queue. Set 1 or 2 for a local model.",
+    )
 
-    _STORED = ("name", "base_url", "protocol", "token_cap_field", "context_tokens", "temperature")
+    _STORED = (
+        *("name", "base_url", "protocol", "token_cap_field"),
+        *("context_tokens", "temperature", "max_calls"),
+    )
 
     def __init__(self, data: Any, provider: Provider) -> None:
         super().__init__(data, initial={name: getattr(provider, name) for name in self._STORED})

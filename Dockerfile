@@ -1,0 +1,14 @@
+FROM python:3.11-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/planroom && /opt/planroom/bin/pip install --no-cache-dir ".[cluster]"
+
+FROM python:3.11-slim
+RUN useradd --create-home --uid 1000 planroom && install -d -o planroom -m 700 /data
+COPY --from=build /opt/planroom /opt/planroom
+ENV PATH=/opt/planroom/bin:$PATH PLANROOM_DATA_DIR=/data PYTHONUNBUFFERED=1
+USER planroom
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["planroom"]
+CMD ["serve", "--host", "0.0.0.0", "--no-browser"]

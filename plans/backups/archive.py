@@ -1,0 +1,134 @@
+"""A backup: one ZIP of the rows, the files and the secret key, made while the server runs."""
+
+import json
+import os
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePosixPath
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS
+from django.utils import timezone
+from django.utils.crypto import salted_hmac
+
+from plans.backups import rows
+from plans.engine import database, restores
+from plans.errors import Conflict, Invalid
+from plans.language.values import JsonObject
+from plans.models import AdminEntry, Run
+
+FORMAT = 1
+_MANIFEST, _KEY = "planroom-backup.json", "secret_key"
+_FOLDERS = ("files", "runs")
+# From here on, a run can be marked as restored.
+_EARLIEST_MIGRATION = "0005"
+
+
+def back_up(target: Path) -> None:
+    """The file appears whole or not at all, and only its owner can read it."""
+    if target.exists():
+        raise Conflict(f"{target} already exists. Choose another name.")
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        draft.touch(0o600)
+        with draft.open("wb") as file:
+            with ZipFile(
+                file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+            ) as zipped:
+                _add_rows(zipped)
+                # A file is stored before the row that names it, so none is missed in this order.
+                _add_files(zipped)
+            os.fsync(file.fileno())
+        draft.rename(target)
+
+
+def restore(source: Path) -> int:
+    """Into an empty database. Gives the number of unfinished runs, which are now paused."""
+    try:
+        with ZipFile(source) as zipped, database.alone():
+            manifest = _manifest_of(zipped)
+            complete = partial(_complete, zipped, manifest)
+            rows.load(manifest["migration"], partial(_rows_in, zipped), complete)
+    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError) as error:
+        raise Invalid(f"{source} is not a whole Planroom backup: {error}") from None
+    paused = Run.objects.roots().unfinished()
+    restores.announce(paused, manifest["created_at"])
+    AdminEntry.add(None, "backup.restored", f"Restored the backup of {manifest['created_at']}.")
+    return paused.count()
+
+
+def _add_rows(zipped: ZipFile) -> None:
+    with database.unhurried(), rows.one_moment(DEFAULT_DB_ALIAS):
+        migration = rows.migration_of(DEFAULT_DB_ALIAS)
+        if migration < _EARLIEST_MIGRATION:
+            raise Invalid(
+                "The database is from a release without this command. Stop the server and copy"
+                " the data folder instead."
+            )
+        manifest = {"format": FORMAT, "migration": migration, "key": _mark_of(settings.SECRET_KEY)}
+        zipped.writestr(_MANIFEST, json.dumps({**manifest, "created_at": str(timezone.now())}))
+        for table in rows.tables_at(migration):
+            with zipped.open(_member_for(table), "w", force_zip64=True) as member:
+                for row in rows.read(table, DEFAULT_DB_ALIAS):
+                    member.write(f"{json.dumps(row)}\n".encode())
+
+
+def _add_files(zipped: ZipFile) -> None:
+    data = settings.PLANROOM_DATA_DIR
+    for path in (path for name in _FOLDERS for path in sorted((data / name).rglob("*"))):
+        with suppress(FileNotFoundError):  # Somebody has just deleted it.
+            if path.is_file():
+                zipped.write(path, path.relative_to(data))
+    if settings.SECRET_KEY_FILE:
+        zipped.writestr(_KEY, settings.SECRET_KEY)
+
+
+def _manifest_of(zipped: ZipFile) -> JsonObject:
+    manifest = json.loads(zipped.read(_MANIFEST))
+    if manifest["format"] > FORMAT:
+        raise Invalid("That backup is from a later release. Upgrade Planroom first.")
+    brings_its_key = _KEY in zipped.namelist() and settings.SECRET_KEY_FILE
+    if not brings_its_key and manifest["key"] != _mark_of(settings.SECRET_KEY):
+        advice = "Unset it, and the backup's own is used."
+        advice = advice if _KEY in zipped.namelist() else "Set it as it was then."
+        raise Invalid(f"The backup's secrets need another PLANROOM_SECRET_KEY. {advice}")
+    return manifest
+
+
+def _rows_in(zipped: ZipFile, table: rows.Table) -> Iterator[rows.Row]:
+    with zipped.open(_member_for(table)) as member:
+        yield from map(json.loads, member)
+
+
+def _complete(zipped: ZipFile, manifest: JsonObject, tables: dict[str, rows.Table]) -> None:
+    # In the same commit as the rows, so that no worker ever finds these runs free to write.
+    unfinished = tables["Run"]._base_manager.filter(finished_at=None, parent=None)
+    unfinished.update(paused=True, restored_at=timezone.now())
+    _extract_files(zipped)
+    _adopt_key(zipped, manifest)
+
+
+def _extract_files(zipped: ZipFile) -> None:
+    for name in zipped.namelist():
+        if PurePosixPath(name).parts[0] in _FOLDERS and ".." not in name:
+            zipped.extract(name, settings.PLANROOM_DATA_DIR)
+
+
+def _adopt_key(zipped: ZipFile, manifest: JsonObject) -> None:
+    if manifest["key"] != _mark_of(settings.SECRET_KEY):
+        assert settings.SECRET_KEY_FILE
+        with zipped.open(_KEY) as key, settings.SECRET_KEY_FILE.open("wb") as file:
+            shutil.copyfileobj(key, file)
+
+
+def _member_for(table: rows.Table) -> str:
+    return f"rows/{table._meta.db_table}.jsonl"
+
+
+def _mark_of(key: str) -> str:
+    return salted_hmac("planroom.backup", "", key, algorithm="sha256").hexdigest()

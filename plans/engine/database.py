@@ -1,0 +1,60 @@
+"""Sharing the database among many threads and processes, and outliving its restarts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+
+# Any number will do, as long as every release uses the same.
+_MAINTENANCE_LOCK = 0x706C616E
+
+
+def give_back() -> None:
+    """Before a long wait. PostgreSQL's connections are pooled, and fewer than the threads."""
+    if connection.vendor == "postgresql":
+        reconnect_later()
+
+
+def reconnect_later() -> None:
+    if not connection.in_atomic_block:
+        connection.close()
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    """However the connection is lost, that is an `OperationalError`, which callers wait out."""
+    try:
+        with transaction.atomic():
+            yield
+    except (InterfaceError, InternalError) as error:
+        if connection.connection is None or not connection.is_usable():
+            raise OperationalError(str(error)) from error
+        raise
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """For long maintenance that one process must do while any others wait their turn."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with unhurried():
+        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_MAINTENANCE_LOCK])
+        try:
+            yield
+        finally:
+            connection.cursor().execute("SELECT pg_advisory_unlock(%s)", [_MAINTENANCE_LOCK])
+
+
+@contextmanager
+def unhurried() -> Iterator[None]:
+    """Without the time limits that keep a frozen worker from holding locks."""
+    limits = ("lock_timeout", "idle_in_transaction_session_timeout")
+    limits_here = limits if connection.vendor == "postgresql" else ()
+    for limit in limits_here:
+        connection.cursor().execute(f"SET {limit} = 0")
+    try:
+        yield
+    finally:
+        for limit in limits_here:
+            connection.cursor().execute(f"RESET {limit}")

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandParser
+
+from plans.backups.archive import restore
+from plans.language.wording import count
+from plans.management.maintenance import MaintenanceCommand
+
+
+class Command(MaintenanceCommand):
+    help = "Load a backup into an empty database and data folder. Stop every other process first."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        paused = restore(file)
+        self.stdout.write(f"Restored {file}.")
+        if paused:
+            self.stdout.write(
+                f"Paused {count(paused, 'unfinished run')}. Once resumed, each remaining write asks"
+                " whether it was made after the backup."
+            )

@@ -1,0 +1,77 @@
+import time
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError, connection
+
+from plans.engine import push, workers
+from plans.management.startup import has_pending_migrations, require_sound_tools
+from plans.models import Upload
+from plans.tools.loop import shared_loop
+
+_WAIT_SECONDS = 1
+
+
+class Command(BaseCommand):
+    help = "Work on runs' jobs, beside other workers. It needs PostgreSQL and Redis."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--jobs", type=int, help="at once; default: PLANROOM_MAX_JOBS")
+
+    def handle(self, *args: Any, jobs: int | None, **options: Any) -> None:
+        if not settings.PLANROOM_CLUSTER:
+            raise CommandError(
+                "A worker needs REDIS_URL, and a DATABASE_URL that names PostgreSQL."
+                " Without them, `serve` does the work itself."
+            )
+        if jobs is not None and jobs < 1:
+            raise CommandError("--jobs must be 1 or more.")
+        require_sound_tools()
+        self._wait_for_the_database()
+        self._require_shared_storage()
+        connection.close()
+        self._work(jobs or settings.PLANROOM_MAX_JOBS)
+
+    def _work(self, jobs: int) -> None:
+        from celery import signals
+
+        from agentsite import celery
+
+        def announce(**details: Any) -> None:
+            self.stdout.write(f"A Planroom worker is running, for {jobs} jobs at once.")
+            self.stdout.flush()
+
+        signals.setup_logging.connect(lambda **details: None, weak=False)
+        signals.worker_ready.connect(announce)
+        signals.worker_shutting_down.connect(lambda **details: workers.wind_down(), weak=False)
+        push.use_loop(shared_loop())
+        workers.start(send=celery.send)
+        try:
+            alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+            celery.app.Worker(pool="threads", concurrency=jobs, quiet=True, **alone).start()
+        finally:
+            workers.stop()
+
+    def _wait_for_the_database(self) -> None:
+        told = ""
+        while True:
+            try:
+                if not has_pending_migrations():
+                    return
+                reason = "Waiting for `serve` or `migrate` to bring the database up to date."
+            except OperationalError as error:
+                reason = f"Waiting for the database: {error}"
+            if reason != told:
+                self.stderr.write(told := reason)
+            connection.close()
+            time.sleep(_WAIT_SECONDS)
+
+    def _require_shared_storage(self) -> None:
+        latest = Upload.objects.filter(deleted_at=None).reverse()[:5]
+        if latest and not any(upload.original.exists() for upload in latest):
+            raise CommandError(
+                f"The uploaded files are not in {settings.PLANROOM_DATA_DIR}. Every process needs"
+                " the same data folder: mount it, and name it in PLANROOM_DATA_DIR."
+            )

@@ -1,0 +1,31 @@
+"""What `serve` and `worker` see to before they take any work."""
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError, call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from plans.engine.database import alone
+from plans.tools.registry import known_tools
+
+
+def require_sound_tools() -> None:
+    """So that a broken tool or file stops the start, not a run."""
+    try:
+        known_tools()
+    except ImproperlyConfigured as error:
+        raise CommandError(error) from None
+
+
+def has_pending_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def migrate() -> None:
+    try:
+        with alone():
+            if has_pending_migrations():
+                call_command("migrate", verbosity=0)
+    except OperationalError as error:
+        raise CommandError(f"The database cannot be used: {error}") from None

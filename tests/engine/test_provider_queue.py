@@ -1,0 +1,102 @@
+"""Calls to one provider share a limit and its Retry-After, and nobody is starved."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from plans.engine import jobs, leases, provider_queue
+from plans.models import Job, Provider, ProviderGate, RoleModel
+from tests.support.engine import claim_next, settle, steer
+from tests.support.model_server import fails, says, says_when
+from tests.support.plans import agent, calc
+from tests.support.waiting import eventually
+
+QUIET = {"answer": "Done."}
+
+
+def begin(api, *steps, **document):
+    return api.decide(api.start(*steps, document=QUIET | document), "approve")
+
+
+def work_on_what_is_due():
+    provider_queue.call_next()
+    for job_id in list(Job.objects.order_by("-pk").values_list("pk", flat=True)):
+        if lease := leases.claim(job_id):
+            jobs.work_on(lease)
+
+
+def test_one_retry_after_holds_back_every_run_and_the_longest_wait_goes_first(api, models):
+    models.script("cheap", fails(429, headers={"Retry-After": "90"}))
+    models.always("cheap", says("Hello"))
+    begin(api, agent("told"))
+    jobs.work_on(claim_next())
+    waiting = []
+    for name in ("first", "second"):
+        waiting.append(begin(api, agent(name, f"Greet the {name} guest.")))
+        work_on_what_is_due()
+    assert len(models.requests) == 1
+    held = api.reload(waiting[0])
+    assert (held["status"], held.step("first")["error"]["code"]) == ("running", "queued")
+    assert ProviderGate.objects.get().closed_until > timezone.now() + timedelta(seconds=60)
+
+    Provider.objects.create(name="Environment", max_calls=1)
+    ProviderGate.objects.update(closed_until=timezone.now())
+    begin(api, agent("newcomer", "Greet the third guest."))
+    for _ in range(3):
+        work_on_what_is_due()
+    guests = [each.prompt.split("Greet the ")[1].split()[0] for each in models.requests[1:]]
+    assert guests == ["first", "second", "third"]
+    assert api.reload(waiting[0]).step("first")["attempt"] == 1
+
+
+def test_a_paused_run_gives_up_its_place(api, models, settings):
+    settings.PLANROOM_MAX_PROVIDER_CALLS = 1
+    models.always("cheap", says("Hello"))
+    later = timezone.now() + timedelta(minutes=1)
+    ProviderGate.objects.create(provider="Environment", closed_until=later)
+    paused = begin(api, agent("a"))
+    work_on_what_is_due()
+    api.post(f"/runs/{paused['id']}/pause")
+    assert settle(api, begin(api, agent("b")))["status"] == "succeeded"
+    assert steer(api, paused, "resume")["status"] == "succeeded"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_runs_share_a_providers_limit_and_wait_with_no_thread(
+    api, model_server, settings, start_workers
+):
+    settings.PLANROOM_MAX_JOBS = 3
+    provider = Provider.objects.create(name="Small", base_url=model_server.url, max_calls=2)
+    RoleModel.objects.create(role="executor", provider=provider, model="cheap")
+    gate = threading.Event()
+    model_server.always("cheap", says_when(gate, "Hello"))
+    start_workers()
+    runs = [begin(api, agent("a"), agent("b")) for _ in range(3)]
+    eventually(lambda: Job.objects.exclude(queued_at=None).count() == 4)
+    api.wait_for(begin(api, calc("no_model")), "succeeded")
+    assert eventually(lambda: len(model_server.requests) >= 2) and len(model_server.requests) == 2
+    gate.set()
+    for run in runs:
+        api.wait_for(run, "succeeded")
+    assert len(model_server.requests) == 6
+
+
+def test_a_long_list_lets_another_persons_run_through(api, outsider, settings):
+    loop = calc("each", "n + 1", {"n": "{{ item }}"}, for_each="inputs.numbers")
+    begin(api, loop, inputs={"numbers": {"type": "list", "default": list(range(500))}})
+    for _ in range(5):
+        work_in_turn()
+    short, turns = begin(outsider, calc("a"), calc("b", needs=["a"])), 0
+    while not outsider.reload(short)["finished_at"]:
+        work_in_turn()
+        turns += 1
+    # Each of its three jobs waits behind one round of the other's items, not behind all 500.
+    assert turns <= 3 * (settings.PLANROOM_MAX_PARALLEL_STEPS + 1)
+
+
+def work_in_turn():
+    """As a pool of one thread would."""
+    oldest = Job.objects.filter(state=Job.State.READY).order_by("run_after", "pk").first()
+    jobs.work_on(leases.claim(oldest.pk))

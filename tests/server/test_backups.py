@@ -1,0 +1,121 @@
+"""Backing up, restoring, and moving to PostgreSQL, with the real commands and servers."""
+
+import stat
+from zipfile import ZipFile
+
+import pytest
+
+from tests.support.api import RemoteApi
+from tests.support.plans import SALES, TOP_SELLER, ask, calc, mail, sql, tool
+
+QUIET = {"answer": "Done."}
+SECRET = """
+from plans.models import Provider
+from plans.models.fields import decrypt, encrypt
+row, _ = Provider.objects.get_or_create(name="P", defaults={"encrypted_key": encrypt("sk-kept")})
+print(decrypt(row.encrypted_key))
+"""
+
+
+def finish_a_report(api):
+    steps = (
+        sql("top", TOP_SELLER),
+        tool("file", "write_file", {"name": "ü.csv", "rows": "{{ top.rows }}"}),
+    )
+    run = api.start(
+        *steps,
+        goal="Größe \N{ROCKET}",
+        files=[api.upload("Sales.csv", SALES)["id"]],
+        document=QUIET,
+    )
+    return api.wait_for(api.decide(run, "approve"), "succeeded")
+
+
+def export_of(api, run):
+    return {**api.get(f"/runs/{run['id']}/export"), "exported_at": None}
+
+
+def assert_whole(server, api, report, export):
+    assert export_of(api, report) == export
+    again = api.post(f"/runs/{report['id']}/fork")
+    again = api.wait_for(api.decide(again, "approve"), "succeeded")
+    assert again.step("top")["output"] == report.step("top")["output"]
+    made = report.step("file")["output"]["sha256"]
+    assert (server.folder / "data/runs" / report["id"].replace("-", "") / made).exists()
+
+
+@pytest.mark.parametrize("source", ["sqlite", "postgresql"])
+def test_back_up_send_restore_resume_and_no_second_email_goes(
+    source, make_server, postgres, smtp, tmp_path
+):
+    """Each backup is restored into the other kind of database."""
+    urls = ["", postgres.new_database()][:: 1 if source == "sqlite" else -1]
+    old = make_server(DATABASE_URL=urls[0], PLANROOM_LEASE_SECONDS="1").start()
+    api, backup = old.api, tmp_path / "backup.zip"
+    report = finish_a_report(api)
+    export = export_of(api, report)
+    old.manage("shell", "-c", SECRET)
+    letters = [
+        mail("sent", needs=["ask"]),
+        ask("more", needs=["sent"]),
+        mail("unsent", subject="More", needs=["more"]),
+    ]
+    run = api.wait_for(api.decide(api.start(ask(), *letters, document=QUIET), "approve"), "waiting")
+    assert old.manage("backup", backup).returncode == 0
+    assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    api.wait_for(api.decide(run, "answer", text="Go"), "waiting")
+    assert smtp.subjects == ["News"]
+    old.stop()
+
+    (tmp_path / "data").rename(tmp_path / "lost")
+    new = make_server(DATABASE_URL=urls[1])
+    restored = new.manage("restore", backup)
+    assert "Paused 1 unfinished run" in restored.stdout, restored.stderr
+    assert "sk-kept" in new.manage("shell", "-c", SECRET).stdout
+    api = RemoteApi(new.start().url, old.token)
+    assert_whole(new, api, report, export)
+    run = api.reload(run)
+    assert (run["status"], run["error"]["code"]) == ("paused", "restored")
+    api.post(f"/runs/{run['id']}/resume")
+    for verdict in ("done", "retry"):
+        run = api.wait_for(api.decide(api.wait_for(run, "waiting"), "answer", text="Go"), "waiting")
+        assert (run["decisions"][0]["kind"], smtp.subjects) == ("outcome", ["News"])
+        api.decide(run, verdict)
+    api.wait_for(run, "succeeded")
+    assert smtp.subjects == ["News", "More"]
+    assert new.manage("verify", run["id"]).returncode == 0
+
+
+def test_a_restore_that_cannot_be_whole_changes_nothing(make_server, tmp_path):
+    old, backup, cut = make_server(), tmp_path / "backup.zip", tmp_path / "cut.zip"
+    old.manage("create_token", "ada")
+    old.manage("backup", backup)
+    assert "already exists" in old.manage("backup", backup).stderr
+    assert "already has users" in old.manage("restore", backup).stderr
+    with ZipFile(backup) as whole, ZipFile(cut, "w") as part:
+        for name in set(whole.namelist()) - {"rows/plans_event.jsonl"}:
+            part.writestr(name, whole.read(name))
+    folder = {"PLANROOM_DATA_DIR": str(tmp_path / "new")}
+    other_key = make_server(PLANROOM_SECRET_KEY="another", **folder).manage("restore", backup)
+    assert "need another PLANROOM_SECRET_KEY" in other_key.stderr
+    assert "not a whole Planroom backup" in make_server(**folder).manage("restore", cut).stderr
+    assert make_server(**folder).manage("restore", backup).returncode == 0
+
+
+def test_moving_to_postgresql_keeps_everything_and_a_waiting_run_goes_on(
+    make_server, postgres, smtp
+):
+    old, new = make_server().start(), make_server(DATABASE_URL=postgres.new_database())
+    report = finish_a_report(old.api)
+    export = export_of(old.api, report)
+    run = old.api.start(calc("a"), mail(body="{{ a.value }}"), document=QUIET)
+    run = old.api.wait_for(old.api.decide(run, "approve"), "waiting")
+    assert "Stop the server first" in new.manage("move_to_postgres").stderr
+    old.stop()
+    moved = new.manage("move_to_postgres")
+    assert moved.returncode == 0, moved.stderr
+    assert not (old.folder / "data/planroom.sqlite3").exists()
+    api = RemoteApi(new.start().url, old.token)
+    assert_whole(new, api, report, export)
+    api.wait_for(api.decide(run, "approve"), "succeeded")
+    assert len(smtp.messages) == 1

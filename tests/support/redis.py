@@ -1,0 +1,34 @@
+"""A real Redis server, which keeps nothing through a restart."""
+
+import shutil
+import socket
+import subprocess
+import sys
+
+from tests.support.waiting import eventually, free_port
+
+
+class Redis:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self):
+        command = ["redis-server", "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        eventually(self._is_listening)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+    close = stop
+
+    def _is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+if __name__ == "__main__":
+    sys.exit(shutil.which("redis-server") is None)

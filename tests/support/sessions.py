@@ -1,0 +1,26 @@
+"""A signed-in person at a real server, without a browser."""
+
+import httpx2
+from websockets.sync.client import connect
+
+
+def sign_up(server, username):
+    browser = httpx2.Client(base_url=server.url)
+    browser.get(server.setup_link)
+    browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
+    account = {"name": "Ada", "email": "a@example.com", "time_zone": "UTC"}
+    browser.post(
+        server.setup_link, data=account | {"username": username, "password": "correct horse"}
+    )
+    browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
+    return browser
+
+
+def cookie_of(browser):
+    return f"planroom_session={browser.cookies['planroom_session']}"
+
+
+def follow(server, run, cookie, **options):
+    url = f"ws://127.0.0.1:{server.port}/ws/runs/{run['id']}"
+    options = {"origin": server.url, "proxy": None, "max_size": None, **options}
+    return connect(url, additional_headers={"Cookie": cookie}, **options)
