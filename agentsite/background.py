@@ -1,5 +1,6 @@
 """What a web process does with jobs: work on them itself, or send them to Celery's workers."""
 
+import gc
 from functools import cache
 
 from django.conf import settings
@@ -9,6 +10,7 @@ from plans.engine import dispatch, workers
 
 @cache
 def start() -> None:
+    gc.freeze()  # What is loaded by now stays for good, and need not be searched for cycles.
     if settings.PLANROOM_CLUSTER:
         from agentsite import celery
 

@@ -52,7 +52,7 @@ def _tour(page: Page, url: str) -> None:
     _press(page, "Book a flight")
     _press(page, "Approve and run")
     expect(page.locator("#cause")).to_be_visible()
-    _press(page, "Edit details")
+    _press(page, "change budget")
     page.get_by_label("Budget").fill("700")
     _press(page, "Save")
     _shoot(page, "replan", "#plan-details ins")

@@ -1,3 +1,4 @@
+import shutil
 from contextlib import ExitStack, closing
 
 import pytest
@@ -148,6 +149,15 @@ def make_server(tmp_path, model_server, smtp):
         assert "Traceback" not in server.output, server.output
 
 
+@pytest.fixture(scope="session")
+def migrated_database(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("migrated")
+    LiveServer(folder).manage("migrate").check_returncode()
+    return folder / "data/planroom.sqlite3"
+
+
 @pytest.fixture
-def server(make_server):
+def server(make_server, migrated_database, tmp_path):
+    (tmp_path / "data").mkdir()
+    shutil.copy(migrated_database, tmp_path / "data")
     return make_server().start()

@@ -45,11 +45,15 @@ class _ExactParser(Parser):
         return body
 
 
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, datetime) else str(value)
+
+
 class _ExactRenderer(BaseRenderer):
     media_type = "application/json"
 
     def render(self, request: HttpRequest, data: Any, *, response_status: int) -> str:
-        return dumps(data, default=lambda v: v.isoformat() if isinstance(v, datetime) else str(v))
+        return dumps(data, default=_as_text)
 
 
 api = NinjaAPI(

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from django.db.models import QuerySet
+
 from plans.engine import progress
 from plans.engine.context import RunContext
 from plans.engine.leases import Lease
@@ -12,6 +14,8 @@ from plans.language.expressions import ExpressionError
 from plans.language.templates import parse_condition
 from plans.language.values import Json, JsonObject, to_text, type_of
 from plans.language.wording import shorten
+from plans.models import Plan
+from plans.models.prepared import prepared
 from plans.tools.base import Tool, Workspace
 
 
@@ -34,10 +38,16 @@ def surprise_in(step: Step, output: JsonObject, names: JsonObject) -> Fault | No
     return None
 
 
+@prepared
+def _plan(plan_id: int) -> QuerySet[Plan]:
+    return Plan.objects.filter(pk=plan_id)
+
+
 class Attempt:
     def __init__(self, lease: Lease) -> None:
         assert lease.job.step_run
         self.lease, self.job, self.row = lease, lease.job, lease.job.step_run
+        [self.row.plan] = _plan(self.row.plan_id)
         self.context, self.step = RunContext(self.job.run), self.row.step
         self.results = progress.results(self.job.run, self.row.plan.graph[self.step.id])
         self.names = self.context.names(self.row.plan, self.results)

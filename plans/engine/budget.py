@@ -1,11 +1,15 @@
 """Holding a family of runs to its root's budget, by reserving each model call's worst case."""
 
 from dataclasses import asdict, dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.engine import decisions, holds
 from plans.engine.transitions import Transition
 from plans.llm.prices import in_dollars
 from plans.models import Call, Decision, Job, Run
+from plans.models.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,7 @@ def stops(change: Transition, call: Call) -> bool:
 
 def review(root: Transition) -> None:
     """Let go the parked jobs that now fit. If one never would, ask a person, once."""
-    parked = Job.objects.filter(run__root=root.run, state=Job.State.PARKED, awaits__isnull=False)
-    waiting = list(parked.order_by("pk"))
+    waiting = _short_of_budget(root.run.id)
     if not (waiting or root.run.is_over_budget):
         return
     committed, spent, short = _committed(root.run), _committed(root.run, in_flight=False), None
@@ -47,9 +50,9 @@ def review(root: Transition) -> None:
         needed = Amount(**job.awaits)
         # A held job will look for itself when it goes on.
         if not holds.may_work(root.on(job.run_id), job):
-            parked.filter(pk=job.pk).update(awaits=None)
+            Job.objects.filter(pk=job.pk).update(awaits=None)
         elif not (committed + needed).exceeds(root.run):
-            parked.filter(pk=job.pk).update(awaits=None)
+            Job.objects.filter(pk=job.pk).update(awaits=None)
             committed += needed
         elif (spent + needed).exceeds(root.run):
             short = short or spent + needed
@@ -59,6 +62,12 @@ def review(root: Transition) -> None:
     elif not (short or holds.is_frozen(root)):
         decisions.withdraw(root, asked)
     root.run.is_over_budget = asked.exists()
+
+
+@prepared
+def _short_of_budget(root_id: UUID) -> QuerySet[Job]:
+    parked = Job.objects.filter(run__root=root_id, state=Job.State.PARKED)
+    return parked.filter(awaits__isnull=False).order_by("pk")
 
 
 def _ask(root: Transition, spent: Amount, needed: Amount) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from plans.engine import (
     budget,
@@ -37,6 +38,7 @@ from plans.llm import gateway
 from plans.llm.prices import Price
 from plans.llm.types import Reply, Usage
 from plans.models import Call, Job
+from plans.models.prepared import prepared, store
 from plans.roles.moves import AskModel, Finish, Role, ToolAnswer, UseTool
 from plans.tools.base import Tool, Workspace
 
@@ -69,10 +71,15 @@ def play(
 
 def settled_calls(job: Job) -> list[Call]:
     by_slot: dict[int, Call] = {}
-    for call in job.calls.all():
+    for call in _calls_of(job.pk):
         if call.is_settled:
             by_slot.setdefault(call.slot, call)
     return [by_slot[slot] for slot in sorted(by_slot)]
+
+
+@prepared
+def _calls_of(job_id: int) -> QuerySet[Call]:
+    return Call.objects.filter(job=job_id)
 
 
 def call_model(lease: Lease, role: str, move: AskModel, slot: int) -> Call:
@@ -217,7 +224,7 @@ def _begin(lease: Lease, call: Call, *stops: Callable[[Transition, Call], bool])
             holds.park(change, job)
         elif not any(each(change, call) for each in stops):
             call.started_at, call.finished_at = change.now, change.now if call.error else None
-            call.save()
+            store(call)
             event = "call.refused" if call.error else "call.started"
             seals = chain.seal("request", call) | (chain.seal("result", call) if call.error else {})
             change.record(event, job.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
@@ -235,17 +242,24 @@ def _finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
     call.error = fault.as_json() if fault else None
     results = [] if fault else ["response", "input_tokens", "cached_tokens", "output_tokens"]
 
+    def record(change: Transition) -> None:
+        call.finished_at = change.now
+        store(call, "status", "error", "finished_at", *_CHARGES, *results)
+        if call.is_write:
+            # A person may have said meanwhile what became of it.
+            call.refresh_from_db(fields=["resolution", "response"])
+        seals = chain.seal("result", call)
+        change.record("call.finished", call.step_id, seals, call=call.pk, status=call.status)
+        if call.is_write:
+            writes.note_late_result(change, call)
+            failures.note_write(change, call)
+
     def commit() -> None:
         with transition(call.run_id) if call.is_write else lease.transition() as change:
-            call.finished_at = change.now
-            call.save(update_fields=["status", "error", "finished_at", *_CHARGES, *results])
-            if call.is_write:
-                # A person may have said meanwhile what became of it.
-                call.refresh_from_db(fields=["resolution", "response"])
-            seals = chain.seal("result", call)
-            change.record("call.finished", call.step_id, seals, call=call.pk, status=call.status)
-            if call.is_write:
-                writes.note_late_result(change, call)
-                failures.note_write(change, call)
+            record(change)
 
-    lease.patiently(commit)
+    if call.kind == Call.Kind.TOOL and not (call.is_write or fault):
+        # Its step's end, or the agent's next call, follows at once.
+        lease.postponed.append(record)
+    else:
+        lease.patiently(commit)

@@ -7,6 +7,7 @@ from functools import cached_property
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine import progress
@@ -18,6 +19,7 @@ from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
 from plans.models import Attachment, Plan, Run, StepRun, Upload, User
+from plans.models.prepared import prepared
 from plans.roles.briefing import Situation
 from plans.roles.drafting import Drafting
 from plans.tables.schema import AttachedTable, Table, distinct_names
@@ -50,6 +52,16 @@ def attached_tables(
     return [AttachedTable(name, each[1], each[2]) for name, each in zip(names, stored, strict=True)]
 
 
+@prepared
+def _attachments_of(run_id: UUID) -> QuerySet[Attachment]:
+    return Attachment.objects.filter(run=run_id)
+
+
+@prepared
+def _upload(upload_id: UUID) -> QuerySet[Upload]:
+    return Upload.objects.filter(pk=upload_id)
+
+
 @dataclass
 class RunContext:
     run: Run
@@ -68,7 +80,9 @@ class RunContext:
     def workspace(self) -> Workspace:
         attachments = self.given_attachments
         if attachments is None:
-            attachments = list(self.run.attachments.select_related("upload"))
+            attachments = _attachments_of(self.run.id)
+            for each in attachments:
+                [each.upload] = _upload(each.upload_id)
         uploads = [each.upload for each in attachments]
         tables = attached_tables(uploads, {each.upload.id: each.aliases for each in attachments})
         earlier = [Table.from_json(each) for each in self.run.earlier_tables]

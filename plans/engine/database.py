@@ -1,5 +1,6 @@
 """Sharing the database among many threads and processes, and outliving its restarts."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,6 +8,7 @@ from django.db import InterfaceError, InternalError, OperationalError, connectio
 
 # Any number will do, as long as every release uses the same.
 _MAINTENANCE_LOCK = 0x706C616E
+_writing = threading.RLock()
 
 
 def give_back() -> None:
@@ -24,12 +26,26 @@ def reconnect_later() -> None:
 def atomic() -> Iterator[None]:
     """However the connection is lost, that is an `OperationalError`, which callers wait out."""
     try:
-        with transaction.atomic():
+        with _turn_to_write(), transaction.atomic():
             yield
     except (InterfaceError, InternalError) as error:
         if connection.connection is None or not connection.is_usable():
             raise OperationalError(str(error)) from error
         raise
+
+
+@contextmanager
+def _turn_to_write() -> Iterator[None]:
+    """SQLite's own waiting is by sleeping and looking again, which starves some of many threads."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    if not _writing.acquire(timeout=connection.settings_dict["OPTIONS"]["timeout"]):
+        raise OperationalError("database is locked")
+    try:
+        yield
+    finally:
+        _writing.release()
 
 
 @contextmanager

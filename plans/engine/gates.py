@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from plans.engine import holds
 from plans.engine.decisions import open_decision
@@ -15,6 +15,7 @@ from plans.language.templates import is_literal
 from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, is_number, to_text
 from plans.models import Call, Decision, Job, Plan, Run, StepRun
+from plans.models.prepared import prepared
 from plans.tools.base import Tool
 
 
@@ -50,9 +51,14 @@ def _stands_in_the_plan(step: Step, tool: ToolSpec, plan: Plan) -> bool:
 
 def approval_of(job: Job, slot: int) -> Approval | None:
     """An item's own decision, opened for a repeat, comes after its step's bulk one."""
-    own = job.decisions.filter(kind=Decision.Kind.CALL, slot=slot, action="approve").last()
-    shown = own.shown | own.answer if own else job.step_run and job.step_run.approval
+    own = _approvals(job.pk, slot)
+    shown = own[-1].shown | own[-1].answer if own else job.step_run and job.step_run.approval
     return Approval(shown["arguments"], {e["call"] for e in shown["earlier"]}) if shown else None
+
+
+@prepared
+def _approvals(job_id: int, slot: int) -> QuerySet[Decision]:
+    return Decision.objects.filter(job=job_id, kind=Decision.Kind.CALL, slot=slot, action="approve")
 
 
 def as_last_edited(job: Job, tool: Tool, arguments: JsonObject) -> JsonObject:

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine import database, steps
@@ -17,6 +18,7 @@ from plans.engine.transitions import Transition, transition
 from plans.errors import Interrupted
 from plans.models import Job, StepRun
 from plans.models.jobs import JobQuerySet
+from plans.models.prepared import prepared, store
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +31,19 @@ class Lease:
     token: uuid.UUID
     # Set when the lease is known to be lost, or the process is stopping.
     stop: threading.Event = field(default_factory=threading.Event)
+    # Changes that ride with the next transition, which spares them a commit of their own.
+    postponed: list[Callable[[Transition], None]] = field(default_factory=list)
 
     @contextmanager
     def transition(self) -> Iterator[Transition]:
         """A transition that happens only if this worker still holds the job."""
         with transition(self.job.run_id) as change:
-            if not Job.objects.filter(pk=self.job.pk, token=self.token).exists():
+            if not _job_under(self.job.pk, self.token):
                 raise Interrupted
+            for make in self.postponed:
+                make(change)
             yield change
+        self.postponed.clear()
 
     def patiently(self, commit: Callable[[], None]) -> None:
         """Hold on to a result through a locked database or a full disk, instead of losing it."""
@@ -52,19 +59,19 @@ class Lease:
 
 def claim(job_id: int) -> Lease | None:
     """None if the job is not ready: it was delivered twice, too early, or after a cancel."""
-    due = Job.objects.filter(pk=job_id, state=Job.State.READY, run_after__lte=timezone.now())
-    run_id = due.values_list("run", flat=True).first()
-    if run_id is None:
+    if not (job := _if_due(job_id)):
         return None
-    token = uuid.uuid4()
-    with transition(run_id) as change:
-        if not due.update(state=Job.State.RUNNING, token=token, lease_expires_at=_expiry()):
+    with transition(job.run_id) as change:
+        # Asked again under the run's lock, which every change of a job's state takes.
+        if not (job := _if_due(job_id)):
             return None
-        job = Job.objects.select_related("step_run").get(pk=job_id)
-        job.run = change.run
-        if job.step_run:
+        job.run, job.state = change.run, Job.State.RUNNING
+        job.token, job.lease_expires_at = uuid.uuid4(), _expiry()
+        store(job, "state", "token", "lease_expires_at")
+        if job.step_run_id:
+            [job.step_run] = _step_run(job.step_run_id)
             steps.move(change, job.step_run, StepRun.Status.RUNNING)
-    return Lease(job, token)
+        return Lease(job, job.token)
 
 
 def renew(leases: Collection[Lease]) -> None:
@@ -87,3 +94,22 @@ def _jobs_of(leases: Collection[Lease]) -> JobQuerySet:
 
 def _expiry() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PLANROOM_LEASE_SECONDS)
+
+
+def _if_due(job_id: int) -> Job | None:
+    return next((job for job in _ready_job(job_id) if job.run_after <= timezone.now()), None)
+
+
+@prepared
+def _ready_job(job_id: int) -> JobQuerySet:
+    return Job.objects.filter(pk=job_id, state=Job.State.READY)
+
+
+@prepared
+def _job_under(job_id: int, token: uuid.UUID) -> QuerySet[Job, tuple[int]]:
+    return Job.objects.filter(pk=job_id, token=token).values_list("pk")
+
+
+@prepared
+def _step_run(step_run_id: int) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(pk=step_run_id)

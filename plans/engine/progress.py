@@ -1,12 +1,16 @@
 """What a run has done so far: its results, its files, and the steps that can no longer change."""
 
 from collections.abc import Iterable, Mapping
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.engine import steps
 from plans.language.graph import ancestors
 from plans.language.values import JsonObject
 from plans.language.wording import count, shorten
 from plans.models import Call, Decision, Run, StepRun
+from plans.models.prepared import prepared
 from plans.roles.briefing import Outcome
 from plans.tools.base import Tool
 
@@ -15,8 +19,13 @@ _MOST_ITEMS_NAMED = 5
 
 
 def results(run: Run, step_ids: Iterable[str]) -> dict[str, JsonObject]:
-    rows = run.step_runs.steps().filter(status=Status.SUCCEEDED, step_id__in=step_ids)
-    return dict(rows.values_list("step_id", "output"))
+    return {step_id: output for step_id in step_ids for (output,) in _output_of(run.id, step_id)}
+
+
+@prepared
+def _output_of(run_id: UUID, step_id: str) -> QuerySet[StepRun, tuple[JsonObject]]:
+    rows = StepRun.objects.steps().filter(run=run_id, step_id=step_id, status=Status.SUCCEEDED)
+    return rows.order_by().values_list("output")
 
 
 def files_made(run: Run) -> list[tuple[str, str]]:

@@ -15,6 +15,8 @@ logger = logging.getLogger(__name__)
 _STREAM_TAIL = 20_000
 # Of the hints that come faster than this, only the latest of each kind is sent.
 _PAUSE_SECONDS = 0.04
+# So that streaming text cannot take all of a busy server's time.
+_SECONDS_A_HINT = 0.005
 
 
 class _Outbox:
@@ -39,7 +41,7 @@ class _Outbox:
                     await layer.group_send(group, message)
             except Exception as error:
                 logger.info("Open pages could not be told of a change: %s", error)
-            await asyncio.sleep(_PAUSE_SECONDS)
+            await asyncio.sleep(_PAUSE_SECONDS + len(hints) * _SECONDS_A_HINT)
 
     def _take(self) -> dict[tuple[str, str | None], JsonObject]:
         with self._lock:

@@ -2,15 +2,14 @@
 
 from django.conf import settings
 
-from plans.engine import budget, holds, replans, steps
+from plans.engine import agenda, budget, holds, replans, steps
 from plans.engine.steps import NOT_TAKEN
 from plans.engine.transitions import Transition
 from plans.errors import Fault
 from plans.language.graph import Graph
-from plans.models import Job, Plan, StepRun
+from plans.models import Job, Run, StepRun
 
 Status = StepRun.Status
-_IDLE = (None, Job.State.PARKED)
 _LOST = (Status.SKIPPED, Status.FAILED)
 
 
@@ -32,7 +31,7 @@ def _advance(change: Transition) -> None:
     if is_frozen or run.replan_id:
         holds.park_idle_jobs(change)
     if not is_frozen:
-        for job in run.jobs.filter(state=Job.State.PARKED, step_run=None, awaits=None):
+        for job in agenda.held_jobs_of_whole_run(run.id):
             change.enqueue(job)
         if run.replan_id:
             replans.proceed(change)
@@ -44,47 +43,47 @@ def _advance(change: Transition) -> None:
 
 def _start_steps(change: Transition) -> None:
     run = change.run
-    graph = Plan.objects.values_list("graph", flat=True).get(pk=run.plan_id or 0)
-    rows = list(run.step_runs.steps().values_list("step_id", "status", "job__state", "job__awaits"))
-    status = {step_id: each for step_id, each, *_ in rows}
+    [(graph,)], rows = agenda.graph_of(run.plan_id or 0), agenda.statuses(run.id)
+    status = {step_id: each for step_id, each, _ in rows}
+    row_ids = {step_id: row_id for step_id, _, row_id in rows}
     _skip_dependents(change, graph, status)
-    idle = {step_id for step_id, _, state, awaits in rows if state in _IDLE and not awaits}
-    ready = [
-        step_id
-        for step_id, needs in graph.items()
-        if step_id in idle
-        and status[step_id] == Status.PENDING
-        and not any(status[needed] in StepRun.UNFINISHED for needed in needs)
-    ]
-    looking_on = [step_id for step_id in idle if status[step_id] == Status.RUNNING]
-    ready += [step_id for step_id in looking_on if not _is_outstanding(change, step_id)]
     # A step that waits for budget keeps its place, or every item would come to wait behind it.
-    family = Job.objects.filter(run__root=run.root_id, kind=Job.Kind.STEP)
-    busy = (family.active() | family.filter(state=Job.State.PARKED, awaits__isnull=False)).count()
-    room = max(0, settings.PLANROOM_MAX_PARALLEL_STEPS - busy)
-    due = list(run.step_runs.steps().filter(step_id__in=ready[:room]).select_related("job"))
-    items = run.step_runs.items().filter(step_id__in=looking_on, status=Status.PENDING)
-    items = items.exclude(job__state__in=(Job.State.READY, Job.State.RUNNING))
-    items = items.filter(job__awaits=None)
-    due += items.order_by("item_index").select_related("job")[: room - len(due)]
-    for row in due:
+    jobs = agenda.step_jobs_not_done(run.root_id)
+    busy = {row_id for row_id, state, awaits in jobs if state != Job.State.PARKED or awaits}
+    idle = [step_id for step_id in graph if row_ids[step_id] not in busy]
+    unfinished = {step_id for step_id, each in status.items() if each in StepRun.UNFINISHED}
+    due = [
+        row_ids[step_id]
+        for step_id in idle
+        if status[step_id] == Status.PENDING and unfinished.isdisjoint(graph[step_id])
+    ]
+    items = []
+    for looking_on in (step_id for step_id in idle if status[step_id] == Status.RUNNING):
+        items += (own := agenda.unfinished_items(run.id, looking_on))
+        if not (own or _has_live_sub_plan(change, row_ids[looking_on])):
+            due.append(row_ids[looking_on])
+    due += [pk for _, pk, each in sorted(items) if each == Status.PENDING and pk not in busy]
+    for row_id in due[: max(0, settings.PLANROOM_MAX_PARALLEL_STEPS - len(busy))]:
         # A step that waited carries on in the job that holds its calls.
-        parked = getattr(row, "job", None)
-        change.enqueue(parked or Job(run=run, kind=Job.Kind.STEP, step_run=row))
-    at_work = run.jobs.active() | run.jobs.filter(state=Job.State.PARKED, kind=Job.Kind.FINALIZE)
-    if not (any(each in StepRun.UNFINISHED for each in status.values()) or at_work):
+        [job] = agenda.job_of(row_id) or [Job(run=run, kind=Job.Kind.STEP, step_run_id=row_id)]
+        change.enqueue(job)
+    if not (unfinished or _is_at_work(run)):
         change.enqueue(Job(run=run, kind=Job.Kind.FINALIZE))
 
 
-def _is_outstanding(change: Transition, step_id: str) -> bool:
-    """Whether the step's items, or its sub-plan, have yet to finish."""
-    items = change.run.step_runs.items().filter(step_id=step_id, status__in=StepRun.UNFINISHED)
-    children = (child.run.parent_step for child in change.live_children())
-    return items.exists() or any(row and row.step_id == step_id for row in children)
+def _is_at_work(run: Run) -> bool:
+    finalizing = run.jobs.filter(state=Job.State.PARKED, kind=Job.Kind.FINALIZE)
+    return (run.jobs.active() | finalizing).exists()
+
+
+def _has_live_sub_plan(change: Transition, step_run_id: int) -> bool:
+    return any(child.run.parent_step_id == step_run_id for child in change.live_children())
 
 
 def _skip_dependents(change: Transition, graph: Graph, status: dict[str, str]) -> None:
     """A step that is still failed while nothing holds the run is one that the run goes on past."""
+    if not any(each in _LOST for each in status.values()):
+        return
     while blocked := [each for each in graph if _is_blocked(change, each, graph[each], status)]:
         rows = change.run.step_runs.steps().select_related("job").defer("output")
         for row in rows.filter(step_id__in=blocked):

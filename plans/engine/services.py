@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.errors import Fault
 from plans.language.values import JsonObject, loads_stored
 from plans.models import StoredService
 from plans.models.fields import decrypt
+from plans.models.prepared import prepared
 from plans.tools.base import Tool
 from plans.tools.registry import CHECKS, services_in_environment
 from plans.tools.services import Kind, Report, Service
@@ -20,7 +22,7 @@ _PATIENCE_SECONDS = 10
 
 
 def all_services() -> list[Service]:
-    rows = {(row.kind, row.name): row for row in StoredService.objects.all()}
+    rows = {(row.kind, row.name): row for row in _stored_services()}
     services = {key: _stored(row) for key, row in rows.items() if row.settings is not None}
     services |= {(each.kind, each.name): each for each in services_in_environment()}
     return [
@@ -29,6 +31,11 @@ def all_services() -> list[Service]:
         else each
         for key, each in services.items()
     ]
+
+
+@prepared
+def _stored_services() -> QuerySet[StoredService]:
+    return StoredService.objects.all()
 
 
 def check(service: Service) -> JsonObject:

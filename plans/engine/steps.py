@@ -10,6 +10,7 @@ from plans.errors import Fault
 from plans.language.values import JsonObject
 from plans.language.wording import count
 from plans.models import Call, Run, StepRun
+from plans.models.prepared import store
 
 Status = StepRun.Status
 # Why a step was skipped, when that is just what the plan meant.
@@ -25,7 +26,7 @@ def move(change: Transition, step_run: StepRun, status: Status, why: Fault | Non
         step_run.finished_at = change.now
     else:
         step_run.finished_at = None
-    step_run.save(update_fields=["status", "error", "started_at", "finished_at"])
+    store(step_run, "status", "error", "started_at", "finished_at")
     details: JsonObject = {"error": step_run.error} if why else {}
     details |= {"index": step_run.item_index} if step_run.is_item else {}
     event = f"{'item' if step_run.is_item else 'step'}.{status}"
@@ -41,7 +42,7 @@ def seals_of(rows: Iterable[StepRun]) -> dict[str, str]:
 
 def keep_output(step_run: StepRun, output: JsonObject) -> None:
     step_run.output = output
-    step_run.save(update_fields=["output"])
+    store(step_run, "output")
 
 
 def retire(step_run: StepRun) -> None:

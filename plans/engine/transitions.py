@@ -10,16 +10,21 @@ from typing import Literal
 from uuid import UUID
 
 from django.db import connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine import chain, database, push
 from plans.engine.dispatch import dispatch
-from plans.language.values import Json
+from plans.language.values import Json, dumps
 from plans.models import Decision, Event, Job, Run, Share, User
+from plans.models.prepared import insert, prepared, store
 
 logger = logging.getLogger(__name__)
 
-_ONLY_BEGUN = {"call.started"}
+_RUN_COLUMNS = [each.attname for each in Run._meta.concrete_fields]
+# After these a job is at work, as it was before.
+_WORK_GOES_ON = {"call.started", "call.finished", "step.running", "item.running"}
+_WORK_IS_DONE = {"step.succeeded", "item.succeeded"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +44,13 @@ class Transition:
 
     def __post_init__(self) -> None:
         self.family[self.run.id] = self
+        self.has_enqueued = False
+        self._as_stored = _columns_of(self.run)
 
     def on(self, run_id: UUID) -> "Transition":
         """The same transition, for another run of the family."""
         return self.family.get(run_id) or Transition(
-            Run.objects.get(pk=run_id), self.actor, self.now, family=self.family
+            _run(run_id), self.actor, self.now, family=self.family
         )
 
     @property
@@ -76,14 +83,20 @@ class Transition:
         job.state, job.token, job.lease_expires_at = Job.State.READY, None, None
         job.run_after = self.now + timedelta(seconds=delay)
         job.sent_at = None if delay else self.now
-        job.save()
+        store(job)
+        self.has_enqueued = True
         if not delay:
             transaction.on_commit(partial(dispatch, job.pk), robust=True)
 
     def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
         job.state, job.token, job.lease_expires_at = state, None, None
         job.throttled_since = job.awaits = job.queued_at = None
-        job.save()
+        store(job)
+
+    def save_run(self) -> None:
+        now = _columns_of(self.run)
+        if changed := [name for name, value in now.items() if value != self._as_stored[name]]:
+            store(self.run, *changed)
 
 
 @contextmanager
@@ -93,15 +106,14 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
         yield change
         change.above()  # A run's status and page follow those of its sub-plans.
         touched = list(change.family.values())
-        # A transition that only begins a call changes no status.
-        if {event.kind for each in touched for event in each.events} != _ONLY_BEGUN:
+        if not _plainly_keeps_status(change):
             for each in touched:
                 _settle_status(each)
         events = [event for each in touched for event in each.events]
         for each in touched if events else ():
-            each.run.save()
+            each.save_run()
             transaction.on_commit(partial(push.run_changed, each.run.id), robust=True)
-        Event.objects.bulk_create(events)
+        insert(events)
         if logger.isEnabledFor(logging.INFO):
             transaction.on_commit(partial(_log, events))
         if any(event.kind.startswith(("decision.", "run.status")) for event in events):
@@ -120,9 +132,42 @@ def _log(events: list[Event]) -> None:
 def _locked(run_id: UUID) -> Run:
     # SQLite has no row locks. There, BEGIN IMMEDIATE has already locked everything.
     if connection.features.has_select_for_update:
-        root = Run.objects.filter(pk=run_id).values("root")
-        Run.objects.select_for_update(no_key=True).only("id").get(pk__in=root)
-    return Run.objects.get(pk=run_id)
+        _lock_root_of(run_id)
+    return _run(run_id)
+
+
+def _run(run_id: UUID) -> Run:
+    if found := _runs_with_id(run_id):
+        return found[0]
+    raise Run.DoesNotExist
+
+
+@prepared
+def _runs_with_id(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id).order_by()
+
+
+@prepared
+def _lock_root_of(run_id: UUID) -> QuerySet[Run, tuple[UUID]]:
+    root = Run.objects.filter(pk=run_id).values("root")
+    return Run.objects.select_for_update(no_key=True).filter(pk__in=root).values_list("id")
+
+
+def _columns_of(run: Run) -> dict[str, object]:
+    """JSON is compared as text, since it can be changed in place."""
+    values = vars(run)
+    return {
+        name: dumps(value) if type(value := values[name]) in (dict, list) else value
+        for name in _RUN_COLUMNS
+    }
+
+
+def _plainly_keeps_status(change: Transition) -> bool:
+    """True of most transitions in a run that is simply at work, which spares them two queries."""
+    if len(change.family) > 1 or change.run.status != Run.Status.RUNNING or not change.events:
+        return False
+    harmless = _WORK_GOES_ON | (_WORK_IS_DONE if change.has_enqueued else set())
+    return all(event.kind in harmless for event in change.events) and not change.run.replan_id
 
 
 def _settle_status(change: Transition) -> None:

@@ -19,10 +19,12 @@ class Example:
     plan: JsonObject
     # Trying it also saves it as a playbook, and runs that.
     is_playbook: bool = False
+    # Only a replanner, or someone who writes SQL, can get past its surprise.
+    needs_replanner: bool = False
 
     @property
     def needs_model(self) -> bool:
-        return any(step["kind"] == "agent" for step in self.plan["steps"])
+        return self.needs_replanner or any(s["kind"] == "agent" for s in self.plan["steps"])
 
     @property
     def files(self) -> list[Path]:
@@ -50,6 +52,8 @@ def _to_a_file(step: JsonObject) -> JsonObject:
     text = f"To: {', '.join(letter['to'])}\nSubject: {letter['subject']}\n\n{letter['body']}"
     arguments = {"name": f"Email to {letter['to'][0]}.txt", "text": text}
     title = f"{step['title']} (to a file)"
+    # Many letters are still shown in one table first, as they would be before sending.
+    step = {**step, "confirm": True} if "for_each" in step else step
     return {**step, "title": title, "tool": "write_file", "arguments": arguments}
 
 

@@ -20,7 +20,9 @@ def advise(
     document: Document, graph: Graph, tools: Mapping[str, ToolSpec], constants: JsonObject
 ) -> Iterator[Problem]:
     awaited = {needed for needs in graph.values() for needed in needs}
-    used = awaited | _used_by_answer(document)
+    # A file is of use by itself.
+    makers = {s.id for s in document.steps if s.tool in tools and tools[s.tool].makes_file}
+    used = awaited | makers | _used_by_answer(document)
     writes = {step.id for step in document.steps if ToolClass.WRITE in classes_in(step, tools)}
     no_email = constants.get("me", {}).get("email") == ""
     for position, step in enumerate(document.steps):

@@ -6,11 +6,20 @@ from dataclasses import dataclass, field, replace
 
 from plans.language.document import read_document, read_step
 from plans.language.editing import steps_of
-from plans.language.query_values import LITERAL, MOMENT
+from plans.language.query_values import MOMENT
 from plans.language.templates import is_literal, strings_in
 from plans.language.toolspec import ToolSpec
 from plans.language.values import Json, JsonObject, is_date, is_number, loads, to_text, type_of
 
+_LITERAL = re.compile(
+    r"""--[^\n]* | /\*.*?\*/
+    | (?P<lead>(?:(?:(?P<column>\w+|"[^"]+")\)?\s*)?(?P<test>[<>!]=|<>|[<>=]|\bI?LIKE\b|\bBETWEEN\b)
+                 | \b(?P<limit>LIMIT)\b)\s*)?
+      (?: (?:\b(?P<cast>DATE|TIMESTAMP|TIMESTAMPTZ|TIME|INTERVAL)\s*)?'(?P<text>(?:[^']|'')*)'
+        | (?<![\w$.])(?P<number>-?\d+(?:\.\d+)?)(?![\w.]) )
+    | "[^"]*" """,
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 # Arguments that are read by a person. An address or a file's name is never reworded.
 _PROSE = ("subject", "body", "text")
 _DATE_NAMES = {">": "since", ">=": "since", "between": "since", "<": "until", "<=": "until"}
@@ -146,7 +155,7 @@ def _query(query: str, params: JsonObject, choose: Chooser) -> tuple[str, JsonOb
         added[key] = f"{{{{ inputs.{chosen} }}}}"
         return f"{match['lead'] or ''}${key}{cast}"
 
-    return LITERAL.sub(parameter, query), added
+    return _LITERAL.sub(parameter, query), added
 
 
 def _reworded(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Any, TypeAlias
 
 import simplejson
@@ -15,6 +16,9 @@ JsonObject: TypeAlias = dict[str, Any]
 # Beyond this a number overflows in every other JSON reader, and is slow to print.
 MAX_EXPONENT = 308
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+_decode_stored = simplejson.JSONDecoder(parse_float=Decimal).decode
 
 
 class BadJson(ValueError):
@@ -39,13 +43,18 @@ def loads(text: str | bytes, max_depth: int = 200) -> Json:
 
 def loads_stored(text: str) -> Json:
     """Read what `dumps` wrote, without the checks that outside text needs."""
-    return simplejson.loads(text, use_decimal=True)
+    return _decode_stored(text)
 
 
 def dumps(value: Json, *, compact: bool = False, **options: Any) -> str:
+    return _encoder(compact, **options).encode(value)
+
+
+@cache
+def _encoder(compact: bool, **options: Any) -> simplejson.JSONEncoder:
     separators = (",", ":") if compact else None
-    return simplejson.dumps(
-        value, ensure_ascii=False, ignore_nan=True, separators=separators, **options
+    return simplejson.JSONEncoder(
+        ensure_ascii=False, ignore_nan=True, separators=separators, **options
     )
 
 

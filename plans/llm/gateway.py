@@ -5,10 +5,12 @@ import json
 import math
 import os
 import re
+import ssl
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -30,7 +32,7 @@ _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 500, 10
 _LIST_SECONDS = 10
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank")
 _PIECES_WITHOUT_TOKENS = 16
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.1
 # While a model pauses, its text is repeated for the sake of pages that were opened since.
 _REPEAT_SECONDS = 1
 
@@ -231,5 +233,13 @@ def _client(endpoint: Endpoint) -> "AsyncOpenAI":
         max_retries=0,
         timeout=openai.Timeout(None, connect=10),
         default_headers=headers,
-        http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False, verify=_trust()),
     )
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """Loading the certificates takes longer than all the rest of a call's own work."""
+    import httpx2
+
+    return httpx2.create_ssl_context()

@@ -1,4 +1,4 @@
-"""What `serve` and `worker` see to before they take any work."""
+"""What commands see to before they begin."""
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
@@ -6,11 +6,12 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from plans.engine.database import alone
-from plans.tools.registry import known_tools
 
 
 def require_sound_tools() -> None:
     """So that a broken tool or file stops the start, not a run."""
+    from plans.tools.registry import known_tools  # Slow to load, for commands that need no tool.
+
     try:
         known_tools()
     except ImproperlyConfigured as error:

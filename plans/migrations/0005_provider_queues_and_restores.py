@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["-created_at"], name="runs_by_time"),
+            index=models.Index(fields=["parent", "-created_at"], name="runs_by_time"),
         ),
         migrations.AddIndex(
             model_name="run",

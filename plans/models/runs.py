@@ -125,7 +125,7 @@ class Run(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["owner", "-created_at"], name="runs_by_owner"),
-            models.Index(fields=["-created_at"], name="runs_by_time"),
+            models.Index(fields=["parent", "-created_at"], name="runs_by_time"),
             models.Index(fields=["owner", "finished_at"], name="runs_unfinished"),
         ]
 

@@ -11,6 +11,7 @@ import duckdb
 from plans.errors import Fault
 from plans.language.values import JsonObject, dumps, loads_stored
 from plans.language.wording import megabytes
+from plans.tables import query
 
 # Each is imported at its first use, so that a query does not wait for the others' libraries.
 OPERATIONS = {
@@ -36,6 +37,7 @@ def main(memory_bytes: int) -> None:
         reply = _answer(loads_stored(requests.get().decode()), memory_bytes)
         replies.write(dumps(reply).encode() + b"\n")
         replies.flush()
+        query.get_ready(memory_bytes // 2)
 
 
 def _read_until_orphaned(requests: queue.SimpleQueue[bytes]) -> None:

@@ -64,7 +64,7 @@ class ChildPool:
 
     def _take_child(self) -> subprocess.Popen[bytes]:
         with suppress(IndexError):
-            while (child := self._idle.pop()).poll() is not None:
+            while (child := self._idle.pop(0)).poll() is not None:
                 _end(child)
             return child
         return subprocess.Popen(

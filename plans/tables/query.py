@@ -16,6 +16,7 @@ _NO_EXTENSIONS = dict.fromkeys(
     ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"),
     False,
 )
+_spare: dict[int, duckdb.DuckDBPyConnection] = {}
 
 
 def connect(
@@ -23,6 +24,12 @@ def connect(
 ) -> duckdb.DuckDBPyConnection:
     limits = {"memory_limit": f"{memory_bytes}B", "threads": 2, "temp_directory": spill_to}
     return duckdb.connect(path, config={**_NO_EXTENSIONS, **limits})  # type: ignore[dict-item]
+
+
+def get_ready(memory_bytes: int) -> None:
+    """Each query has a new database, whose making takes longer than most queries. Do it ahead."""
+    if memory_bytes not in _spare:
+        _spare[memory_bytes] = connect(memory_bytes)
 
 
 def describe(query: str, params: JsonObject, sources: JsonObject, memory_bytes: int) -> JsonObject:
@@ -55,7 +62,7 @@ def _is_lossy(kind: str) -> bool:
 def _session(sources: JsonObject, memory_bytes: int) -> Iterator[duckdb.DuckDBPyConnection]:
     """`sources` holds `stored` tables, earlier steps' `results` and the person's `time_zone`."""
     try:
-        with connect(memory_bytes) as connection:
+        with _spare.pop(memory_bytes, None) or connect(memory_bytes) as connection:
             connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
             # Otherwise a table's name could resolve to a Python variable.
             connection.execute("SET python_enable_replacements = false")

@@ -1,22 +1,26 @@
 """One read-only SELECT, over the run's files and earlier results, or on a named database."""
 
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from django.conf import settings
 
 from plans.errors import Fault
 from plans.language.shapes import ANYTHING, TEXT, Shape, list_of, record
 from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
-from plans.language.values import Json, JsonObject
+from plans.language.values import Json, JsonObject, dumps, loads_stored
 from plans.tools import databases
 from plans.tools.base import Tool, Workspace, arguments_schema
 from plans.tools.sandbox import children
 from plans.tools.services import Service
 
 _BINDING_SECONDS = 15
+# Every time zone's day begins on one.
+_QUARTER_HOUR = 900
 _UNTYPED = re.compile(r"unknown|not determine|not unique|^Operator|\btext\b")
 
 
@@ -55,6 +59,21 @@ def run(
     request = _request(arguments["query"], arguments.get("params", {}), results, workspace)
     request["max_bytes"] = settings.PLANROOM_MAX_OUTPUT_BYTES
     return children().call("select", request, settings.PLANROOM_SQL_SECONDS, workspace.stop)
+
+
+def value_today(formula: str, params: JsonObject, time_zone: str) -> Json:
+    """What a date formula in a query comes to, for a reviewer. None if that cannot be told."""
+    return _value_in(formula, dumps(params), time_zone, int(time.time() // _QUARTER_HOUR))
+
+
+@lru_cache(maxsize=1024)
+def _value_in(formula: str, params: str, time_zone: str, period: int) -> Json:
+    query, workspace = f"SELECT ({formula}\n) AS value", Workspace(time_zone=time_zone)
+    request = _request(query, loads_stored(params), {}, workspace) | {"max_bytes": 1000}
+    with suppress(Fault):
+        value = children().call("select", request, 2)["rows"][0]["value"]
+        return re.sub(r"T00:00:00([+-][\d:]+)?$", "", value) if isinstance(value, str) else value
+    return None
 
 
 def objections(arguments: JsonObject, workspace: Workspace) -> list[tuple[str, str]]:

@@ -20,6 +20,7 @@ from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, to_text
 from plans.models import Call, Decision, Plan, Preview, Run, StepRun, User
 from plans.tools.base import Tool
+from plans.tools.sql_query import value_today
 from plans.web.comparison import StepComparison
 from plans.web.results import Argument, Result, arguments_of, result_of
 
@@ -122,6 +123,12 @@ class StepCard:
         marks = {"succeeded": "✓", "failed": "✕", "running": "▸", "waiting": "?", "skipped": "–"}
         return marks.get(self.row.status if self.row else "", str(self.number))
 
+    @property
+    def short_title(self) -> str:
+        """Steps that begin alike often differ at their end."""
+        title = self.step.label
+        return title if len(title) <= 21 else f"{title[:11].rstrip()}…{title[-9:].lstrip()}"
+
     def arguments(self) -> list[Argument]:
         return arguments_of(self.tool, self.step.arguments)
 
@@ -176,13 +183,15 @@ class StepCard:
         query, params = (self.step.arguments.get(name) for name in ("query", "params"))
         if self.step.tool != "sql_query" or not isinstance(query, str):
             return []
+        values = dict(params) if isinstance(params, dict) else {}
+        for name, value in values.items():
+            with suppress(ExpressionError):
+                values[name] = render(value, self.known)
         found = []
         for each in values_in(query):
-            value: Json = each.text
-            if each.kind == "parameter":
-                value = params.get(each.text, "") if isinstance(params, dict) else ""
-                with suppress(ExpressionError):
-                    value = render(value, self.known)
+            value = values.get(each.text, "") if each.kind == "parameter" else each.text
+            if each.is_formula and self.editable:
+                value = value_today(each.text, values, self.known["me"]["time_zone"]) or value
             found.append((each.label(to_text(value)), value))
         return found
 

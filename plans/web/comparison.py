@@ -66,7 +66,7 @@ class Comparison:
         return [step for step in self.steps if step.change == "removed"]
 
     def details(self) -> list[MarkedField]:
-        return [marked(field, is_code=False) for field in self.diff.details]
+        return [marked(_in_brief(field), is_code=False) for field in self.diff.details]
 
     def tally(self) -> str:
         counts = Counter(step.change for step in self.diff.steps)
@@ -123,6 +123,18 @@ def marked(change: FieldChange, is_code: bool) -> MarkedField:
         for same, gone, come in runs
     )
     return MarkedField(label, format_html_join("", "{}{}", spans), is_code)
+
+
+def _in_brief(change: FieldChange) -> FieldChange:
+    """An input whose value alone has changed is shown as just that."""
+    old, new = change.before, change.after
+    if (
+        isinstance(old, dict)
+        and isinstance(new, dict)
+        and old | {"default": 0} == new | {"default": 0}
+    ):
+        return FieldChange(change.name, old.get("default"), new.get("default"))
+    return change
 
 
 def _as_text(value: Json) -> str:

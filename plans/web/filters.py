@@ -92,6 +92,8 @@ def brief(value: Json) -> str:
     """An item, a call's arguments or its result, in a line."""
     if isinstance(value, dict):
         value = value["rows"] if "rows" in value and "columns" in value else value
+    if isinstance(value, dict) and {"name", "sha256"} <= value.keys():
+        return as_text(value["name"])
     if isinstance(value, dict) and len(value) == 1:
         return brief(*value.values())
     if isinstance(value, dict):
@@ -100,6 +102,12 @@ def brief(value: Json) -> str:
     if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
         return wording.shorten("; ".join(map(brief, value[:20])), 200)
     return "" if value is None else wording.shorten(as_text(value), 200)
+
+
+@register.filter
+def as_label(value: Json) -> str:
+    """SQL gives a month as its first midnight."""
+    return brief(value).removesuffix("T00:00:00")
 
 
 @register.filter

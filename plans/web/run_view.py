@@ -21,7 +21,7 @@ from plans.language.problems import Problem
 from plans.language.templates import expressions_in
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
-from plans.models import Access, Decision, Job, Plan, Replan, Run, StepRun, Upload, User
+from plans.models import Access, Decision, Event, Job, Plan, Replan, Run, StepRun, Upload, User
 from plans.web.cards import StepCard
 from plans.web.comparison import Comparison
 from plans.web.costs import BudgetCard, Costs
@@ -34,9 +34,11 @@ _MOST_FILES_LINKED = 50
 
 
 def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str, int]:
-    """The page's body and its last event's number. With `after`, perhaps only what changed."""
+    """The page's body and its last event's number. With `after`, only what changed, if any."""
 
     def render(run: Run) -> tuple[str, int]:
+        if (seen := run.progress()) == after:
+            return "", seen
         changed = None if after is None or run.has_children else _only_steps_changed(run, after)
         context = {
             "view": RunView(run, user),
@@ -44,7 +46,7 @@ def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str,
             "user": user,
             "changed": changed,
             "after": after,
-            "seen": (seen := run.progress()),
+            "seen": seen,
         }
         with timezone.override(user.zone):
             html = render_to_string("run/update.html" if changed else "run/body.html", context)
@@ -228,6 +230,11 @@ class RunView:
             return [card for card in self.cards if card.step.id in names]
         return []
 
+    def overruled(self) -> list[tuple[str, Event]]:
+        """Surprises that a person accepted, which the answer rests on."""
+        accepted = self.run.events.filter(kind="step.accepted").select_related("actor")
+        return [(self.titles.get(each.step_id, each.step_id), each) for each in accepted]
+
     def paused_below(self) -> list[Run]:
         return list(Run.objects.filter(pk__in=self.run.subtree()[1:], paused=True))
 
@@ -270,6 +277,11 @@ class RunView:
 
     def inputs(self) -> list[tuple[str, Json]]:
         return list(self.document.input_values(self.run.inputs).items())
+
+    def open_inputs(self) -> list[str]:
+        """Those that no finished step has read, and that can so still be changed."""
+        done = " ".join(card.step.model_dump_json() for card in self.groups["finished"])
+        return [name for name in self.document.inputs if f"inputs.{name}" not in done]
 
     def writes(self) -> list[StepCard]:
         return [card for card in self.cards if card.is_write and not (card.row and card.row.reused)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from channels.security.websocket import WebsocketDenier
 from django.conf import settings
 from django.contrib.auth import HASH_SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
+from django.db import DatabaseError
 from django.http.request import split_domain_port, validate_host
 from django.template.loader import render_to_string
 from django.urls import path, re_path
@@ -22,7 +24,7 @@ from django.utils.crypto import constant_time_compare
 
 from plans.actions.inbox import waiting_for
 from plans.actions.lookup import find_run
-from plans.engine import push
+from plans.engine import database, push
 from plans.errors import NotFound
 from plans.language.values import JsonObject
 from plans.models import User
@@ -32,6 +34,8 @@ HEARTBEAT_SECONDS = 5
 HEARTBEAT = "<!-- still here -->"
 # Changes that come faster than this are sent together.
 _PAUSE_SECONDS = 0.08
+# More threads would only fight over the interpreter. Pages that queue skip to the latest state.
+_lookers = ThreadPoolExecutor(2, "pages")
 _PLANNED_TITLE = re.compile(r'"title"\s*:\s*"((?:[^"\\]|\\.)*)"')
 
 
@@ -65,18 +69,26 @@ class Follower(AsyncWebsocketConsumer):
             for group in self.groups_joined:
                 await self.channel_layer.group_discard(group, self.channel_name)
 
-    async def rows_changed(self, message: JsonObject) -> None:
-        self.hinted.set()
+    async def dispatch(self, message: JsonObject) -> None:
+        """Hints are many and touch no database, so they skip Channels' trip to its thread."""
+        if message["type"] == "rows.changed":
+            self.hinted.set()
+        elif message["type"] == "text.grew":
+            await self.text_grew(message)
+        else:
+            await super().dispatch(message)
+
+    async def text_grew(self, message: JsonObject) -> None:
+        pass
 
     async def _follow(self) -> None:
-        look = database_sync_to_async(lambda: self.news(self._user()), thread_sensitive=False)
         try:
             while True:
                 # Joined anew each time, because memberships expire silently.
                 for group in self.groups_joined:
                     await self.channel_layer.group_add(group, self.channel_name)
                 self.hinted.clear()
-                await self.send(await look())
+                await self.send(await asyncio.wrap_future(_lookers.submit(self._look)))
                 await asyncio.sleep(_PAUSE_SECONDS)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.hinted.wait(), HEARTBEAT_SECONDS)
@@ -86,15 +98,24 @@ class Follower(AsyncWebsocketConsumer):
             await self.close(4500)
             raise
 
+    def _look(self) -> str:
+        try:
+            return self.news(self._user())
+        except DatabaseError:
+            database.reconnect_later()
+            raise
+        finally:
+            database.give_back()
+
     def _user(self) -> User:
         """Asked each time, so that signing out also ends the stream."""
         session, signed_in = self.scope["session"], getattr(self.scope["user"], "pk", 0)
         user = User.objects.filter(pk=signed_in or 0, is_active=True).first()
-        if user is None or not session.exists(session.session_key or ""):
+        if user is None:
             raise NotFound
         stored = SessionStore(session.session_key).get(HASH_SESSION_KEY, "")
         if not constant_time_compare(stored, user.get_session_auth_hash()):
-            raise NotFound  # The password has been changed since.
+            raise NotFound  # They have signed out, or changed their password.
         return user
 
 
@@ -106,10 +127,8 @@ class RunConsumer(Follower):
         return push.run_group(self.run_id)
 
     def news(self, user: User) -> str:
-        if find_run(user, self.run_id).progress() == self.seen:
-            return HEARTBEAT
         html, self.seen = render_run(user, self.run_id, after=self.seen)
-        return html
+        return html or HEARTBEAT
 
     async def text_grew(self, message: JsonObject) -> None:
         if self.follower is None or self.follower.done():

@@ -34,6 +34,14 @@ live.addEventListener("htmx:afterSwap", () => {
   if (!form) opener = null;
 });
 
+// The pressed button may be gone, as after Remove. The keyboard must not start over from the top.
+let place;
+live.addEventListener("htmx:beforeRequest", () => (place = document.activeElement.closest("article[data-position]")?.dataset.position));
+live.addEventListener("htmx:afterSettle", () => {
+  if (place && document.activeElement === document.body) (live.querySelector(`article[data-position="${place}"] [data-opens-editor]`) ?? document.getElementById("add-step"))?.focus();
+  place = null;
+});
+
 live.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
   if (elt.matches("[data-editor]") && xhr.status === 200) forgetDraft();
 });
@@ -51,6 +59,7 @@ live.addEventListener("focusin", ({ target }) => {
 
 live.addEventListener("click", ({ target }) => {
   if (target.matches("[data-opens-editor]")) opener = target;
+  if (target.dataset.presses) document.getElementById(target.dataset.presses)?.click();
   if (target.matches("[data-inserts]")) insert(target.textContent);
   if (target.matches("[data-closes-editor]")) {
     forgetDraft();

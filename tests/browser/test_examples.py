@@ -1,6 +1,5 @@
 """The shipped examples, each from the start page to its answer."""
 
-import copy
 import io
 import json
 import shutil
@@ -14,12 +13,12 @@ from plans.examples import catalogue
 from plans.language.values import dumps
 from tests.support.engine import verdict
 from tests.support.mail_server import body_of
+from tests.support.mended_examples import (
+    with_another_source,
+    with_id_mapping,
+    with_the_difference_flagged,
+)
 from tests.support.model_server import says
-from tests.support.plans import calc, sql
-
-
-def steps_of(slug):
-    return {step["id"]: step for step in copy.deepcopy(catalogue()[slug].plan["steps"])}
 
 
 def start(page, title):
@@ -28,31 +27,8 @@ def start(page, title):
     expect(page.locator("#live[data-connected]")).to_be_attached()
 
 
-def with_id_mapping():
-    steps = steps_of("vendor_spend")
-    lookup = sql("ids", "SELECT erp_id, contract_id FROM vendor_aliases", title="Map vendor ids")
-    arguments = steps["reconcile"]["arguments"]
-    arguments["tables"]["ids"] = "ids"
-    arguments["query"] = arguments["query"].replace(
-        "LEFT JOIN terms ON terms.contract_id = net.vendor_id",
-        "LEFT JOIN ids ON ids.erp_id = net.vendor_id\nLEFT JOIN terms ON terms.contract_id = coalesce(ids.contract_id, net.vendor_id)",
-    )
-    plan = catalogue()["vendor_spend"].plan
-    reason = "The ERP calls two vendors V-104 and V-377. vendor_aliases.csv has their contract ids."
-    return verdict(
-        "revise",
-        lookup,
-        steps["reconcile"],
-        steps["balance"],
-        steps["report"],
-        steps["workbook"],
-        reason=reason,
-        answer=plan["answer"],
-    )
-
-
 def test_vendor_spend(page, server, sign_up, model_server, snap):
-    model_server.script("strong", with_id_mapping())
+    model_server.script("strong", says(with_id_mapping()))
     sign_up(server)
     start(page, "Quarterly vendor spend")
     snap("vendor-review")
@@ -89,7 +65,7 @@ def test_vendor_spend(page, server, sign_up, model_server, snap):
 
 
 def test_a_duplicated_contract_row_is_caught_by_the_balance(server, model_server, tmp_path):
-    model_server.script("strong", with_id_mapping(), verdict("give_up"))
+    model_server.script("strong", says(with_id_mapping()), verdict("give_up"))
     example, api = catalogue()["vendor_spend"], server.api
     folder = shutil.copytree(example.files[0].parent, tmp_path / "example")
     with closing(sqlite3.connect(folder / "contracts.sqlite")) as database, database:
@@ -107,30 +83,7 @@ def test_a_duplicated_contract_row_is_caught_by_the_balance(server, model_server
 
 
 def test_flight_to_denver(page, server, sign_up, model_server, smtp, snap):
-    steps = steps_of("denver_flight")
-    del steps["search"]["check"], steps["search"]["expect"]
-    over = calc(
-        "over",
-        "price - budget",
-        {"price": "{{ search.rows[0].price }}", "budget": "{{ inputs.budget }}"},
-        title="Work out the difference",
-    )
-    flag = " That is {{ money(over.value, '$') }} over the budget."
-    steps["mail"]["arguments"]["body"] += flag
-    reason = "Nothing costs under $600. Book the cheapest, and flag the difference."
-    answer = catalogue()["denver_flight"].plan["answer"] + flag
-    model_server.script(
-        "strong",
-        verdict(
-            "revise",
-            steps["search"],
-            over,
-            steps["book"],
-            steps["mail"],
-            reason=reason,
-            answer=answer,
-        ),
-    )
+    model_server.script("strong", says(with_the_difference_flagged()))
     bookings = server.folder / "data/sample-bookings.jsonl"
     sign_up(server)
     start(page, "Book a flight to Denver")
@@ -157,9 +110,7 @@ def test_flight_to_denver(page, server, sign_up, model_server, smtp, snap):
 
 
 def test_the_sneaker_plan_turns_to_another_source(page, server, sign_up, model_server):
-    steps = steps_of("sneaker_launch")
-    steps["prices"]["arguments"]["source"] = "pricewatch"
-    model_server.script("strong", verdict("revise", steps["prices"], steps["copy"]))
+    model_server.script("strong", says(with_another_source()))
     model_server.script(
         "cheap", says("Walk further for $99."), says("Sell at $99 [prices], to walkers [copy].")
     )

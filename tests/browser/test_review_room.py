@@ -1,5 +1,6 @@
 """Telling whether a plan is right, and mending it, with no SQL and no JSON."""
 
+import re
 import threading
 
 from playwright.sync_api import expect
@@ -194,9 +195,8 @@ def test_a_newcomer_with_no_model_and_no_mail_mends_an_example_on_a_phone(
     assert fits()
     snap("phone-review")
     press(page, "Approve and run")
-    expect(page.locator("#cause")).to_contain_text("change budget under Edit details")
+    press(page, "change budget")
     assert fits()
-    press(page, "Edit details")
     page.get_by_label("Budget").fill("700")
     press(page, "Save")
     expect(page.locator("#plan-details ins")).to_contain_text("700")
@@ -217,3 +217,20 @@ def test_a_press_before_the_scripts_have_loaded_still_counts(page, server, sign_
     press(page, "Approve and run")
     held[0].continue_()
     expect(page.locator("#answer")).to_contain_text("Done.")
+
+
+def test_a_period_worked_out_from_today_is_shown_and_can_be_set(page, server, open_run):
+    query = "FROM range(DATE '2020-01-01', DATE '2020-02-01', INTERVAL 1 DAY) t(day)"
+    open_run(server.api.start(sql("days", f"{query} WHERE day >= date_trunc('year', now())")))
+    expect(page.locator("#step-days dl").first).to_have_text(
+        re.compile(r"day is on or after\s*1 January 20\d\d\s*$")
+    )
+    press(page, "Edit Days")
+    page.get_by_label("day is on or after").fill("2020-01-20")
+    press(page, "Save")
+    expect(page.locator("#step-days")).to_contain_text("20 January 2020")
+    press(page, "Preview data")
+    press(page, "Next")
+    expect(page.locator(".preview")).to_contain_text("11 to 12 of 12 rows")
+    press(page, "Remove Days")
+    expect(page.get_by_role("button", name="Add a step")).to_be_focused()

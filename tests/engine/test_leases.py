@@ -1,9 +1,10 @@
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from django.utils import timezone
 
-from plans.engine import dispatch, jobs, leases
+from plans.engine import jobs, leases
 from plans.engine.sweeper import sweep
 from plans.models import Call, Job
 from tests.support.engine import claim_next, expire_leases, settle
@@ -64,10 +65,7 @@ def test_a_job_that_loses_three_workers_fails(api, run):
 def test_a_forgotten_job_is_sent_again_but_not_at_every_sweep(run):
     sent = []
     Job.objects.update(sent_at=timezone.now() - timedelta(hours=1))
-    dispatch.deliver_through(sent.append)
-    try:
+    with patch("plans.engine.sweeper.dispatch", sent.append):
         sweep()
         sweep()
-    finally:
-        dispatch.deliver_through(None)
     assert sent == [Job.objects.get().pk]

@@ -184,6 +184,16 @@ def test_give_up_fails_the_run_only_once_a_person_agrees(api, models):
     assert approve(api, run)["error"] == {"code": "gave_up", "message": "No such data."}
 
 
+def test_the_answer_is_shown_with_the_surprise_that_was_accepted(person):
+    api = person("eve")
+    run = settle(api, api.decide(stopped(api), "continue"))
+    for page in ("", "/report"):
+        assert (
+            "eve accepted a surprise in “Second”"
+            in api.browser.get(f"/runs/{run['id']}{page}").text
+        )
+
+
 def test_a_person_can_choose_another_verdict(api, models):
     models.script("strong", verdict("give_up"))
     assert settle(api, api.decide(stopped(api), "continue"))["answer"] == "223"

@@ -69,3 +69,10 @@ def test_one_flag_uses_a_local_model_and_sends_it_no_key(make_server, model_serv
     [request] = model_server.requests
     assert "Using strong" in server.output and request.body["temperature"] == 0
     assert "sk-hosted" not in f"{request.headers}{model_server.listings[0]}"
+
+
+def test_heavy_libraries_wait_for_their_first_use(make_server):
+    script = "import sys, agentsite.asgi, agentsite.urls; print(*sys.modules)"
+    loaded = set(make_server().manage("shell", "-c", script).stdout.split())
+    heavy = {"duckdb", "openai", "mcp", "trafilatura", "pypdf", "genai_prices", "celery", "psycopg"}
+    assert "plans.tools.registry" in loaded and not loaded & heavy

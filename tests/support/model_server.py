@@ -72,6 +72,10 @@ def fails(status, message="It went wrong.", headers=None, **error):
     return Whole({"error": {"message": message, **error}}, status, headers or {})
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+
 class ModelServer:
     """Replies are queued by model name. A reply may be a function of the request."""
 
@@ -80,7 +84,7 @@ class ModelServer:
         self._scripts = defaultdict(deque)
         self._fallbacks = {}
         self._closing = threading.Event()
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), self._handler())
+        self._http = _Server(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
 

@@ -9,6 +9,7 @@ from plans.models import User
 
 class Command(BaseCommand):
     help = "Print a link that sets a user's password once."
+    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("username")

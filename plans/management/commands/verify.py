@@ -14,6 +14,7 @@ from plans.records.export import export_run
 
 class Command(BaseCommand):
     help = "Check that a run, or an export of one, agrees with its chain of events."
+    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("what", help="a run's id, or the path of a JSON or ZIP export")

@@ -20,13 +20,16 @@ class QueryValuesForm(Form):
         self.values = {str(n): each for n, each in enumerate(literals) if "\n" not in each.text}
         for name, each in self.values.items():
             options: JsonObject = {"label": each.label(), "initial": each.text, "required": False}
-            if each.kind == "number":
-                invalid = {"invalid": "Enter a plain number, such as 1200.50."}
+            if each.is_formula:
+                options["initial"] = None
+                options["help_text"] = "The query works this out. Fill it in to set it yourself."
+            if each.kind in ("number", "count"):
+                invalid = {"invalid": "Enter a plain number, such as 3 or 1200.50."}
                 field: forms.Field = forms.RegexField(
                     r"^-?[0-9]+(\.[0-9]+)?$", strip=True, error_messages=invalid, **options
                 )
             else:
-                kind = "date" if is_date(each.text) else "text"
+                kind = "date" if is_date(each.text) or each.kind == "day" else "text"
                 field = forms.CharField(
                     strip=False, widget=forms.TextInput({"type": kind}), **options
                 )

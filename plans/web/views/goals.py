@@ -83,7 +83,7 @@ def _form(request: PageRequest, goal: Goal) -> HttpResponse:
     context = {
         "goal": goal,
         "tools": [tool for tool in known_tools().values() if tool.by_default],
-        "examples": sorted(catalogue().values(), key=lambda example: example.needs_model),
+        "examples": sorted(catalogue().values(), key=lambda e: (e.needs_model, not e.is_playbook)),
         **_file_lists(request, goal),
         "available": available_tools(),
         "drafts": drafts.drafts_of(request.user).exclude(pk=goal.pk),

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
+from django.utils.text import slugify
 from django.views.decorators.http import require_GET
 
 from plans.actions.lookup import find_run, one_of
@@ -48,5 +49,6 @@ def _table(request: PageRequest, row: StepRun | Preview) -> HttpResponse:
         content = encode(f".{suffix}", {"rows": result.in_order()})
     except Fault as fault:
         raise Invalid(fault.message) from None
-    saved_as = content_disposition_header(True, f"{row.step_id}.{suffix}")
+    title = row.plan.parsed.step(row.step_id).title
+    saved_as = content_disposition_header(True, f"{slugify(title) or row.step_id}.{suffix}")
     return HttpResponse(content, _FORMATS[suffix], headers={"Content-Disposition": saved_as})

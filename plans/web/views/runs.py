@@ -96,6 +96,6 @@ def comment_in(request: PageRequest) -> str:
 def fresh_body(request: PageRequest, run_id: UUID) -> HttpResponse:
     """What every action on the run page answers with, so the page works without its socket."""
     # A sub-plan's decision may have been answered on the page of a run above it.
-    page = request.POST.get("page", "")
+    page = request.POST.get("shown_run", "")
     run_id = UUID(page) if _UUID.fullmatch(page) else run_id
     return reswap(retarget(HttpResponse(render_run(request.user, run_id)[0]), "#run"), "outerHTML")
