@@ -44,7 +44,7 @@ def open_pages(browser: httpx2.Client) -> None:
     examples = re.findall(r'hx-post="(/examples/[^"]+)"', start)
     assert len(examples) == len(list(ROOT.glob("plans/examples/*/example.json")))
     vendors = next(path for path in examples if "vendor" in path)
-    run = browser.post(vendors, follow_redirects=True).raise_for_status().text
+    run = browser.get(browser.post(vendors).headers["HX-Redirect"]).raise_for_status().text
     assert "Approve and run" in run
     for path in {*re.findall(r'"(/static/[^"]+)"', start + run), "/settings", "/api/v1/docs"}:
         browser.get(path).raise_for_status()

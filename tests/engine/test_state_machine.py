@@ -9,15 +9,6 @@ from random import Random
 import pytest
 from django.db import transaction
 from django.db.models import Q
-from hypothesis import settings as hypothesis_settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
 
 from plans.actions import runs
 from plans.actions.budgets import Budget
@@ -92,9 +83,8 @@ def approved_calls(decision):
     ]
 
 
-class RunMachine(RuleBasedStateMachine):
+class RunMachine:
     def __init__(self, actor, tools, reached):
-        super().__init__()
         self.actor, self.tools, self.reached = actor, tools, reached
         self.claimed, self.succeeded, self.checked_calls = [], set(), set()
         self.savepoint = transaction.savepoint()
@@ -110,17 +100,14 @@ class RunMachine(RuleBasedStateMachine):
         except Refusal:
             self.reached["refusal"] += 1
 
-    @initialize(seed=st.integers())
     def start(self, seed):
         self.random = Random(seed)
         steps = [random_step(self.random, index) for index in range(self.random.randint(2, 4))]
         budget = Budget(tokens=self.random.choice([None, None, 1]))
         runs.start_run(self.actor, "Go", plan={"steps": steps, "answer": "Done."}, budget=budget)
 
-    @rule(salt=st.integers())
-    def something_happens(self, salt):
-        """One weighted rule: with a rule for each event, most runs never get as far as a write."""
-        self.random = Random(self.random.random() + salt % 1000)
+    def something_happens(self):
+        """Weighted: were each event as likely, most runs would never get as far as a write."""
         jobs_in = Job.objects.values_list("state", flat=True)
         weights = {
             self.answer: 8 * Decision.objects.open().exists(),
@@ -135,6 +122,26 @@ class RunMachine(RuleBasedStateMachine):
             self.answer_a_closed_decision: 0.5,
         }
         self.random.choices(list(weights), weights.values())[0]()
+
+    def play(self, seed):
+        try:
+            self.start(seed)
+            for _ in range(50):
+                self.something_happens()
+                self.nothing_unapproved_ran()
+                self.nothing_began_during_a_hold()
+                self.no_write_repeated_without_a_decision()
+                self.finished_steps_stay_finished()
+                self.the_run_is_not_stuck()
+                if self.run.has_ended and not (self.claimed or Decision.objects.open().exists()):
+                    break
+            self.tally()
+            self.drive_to_the_end()
+        except AssertionError as error:
+            error.add_note(f"With the seed {seed}")
+            raise
+        finally:
+            transaction.savepoint_rollback(self.savepoint)
 
     def answer(self):
         decision = self.random.choice(Decision.objects.open())
@@ -187,7 +194,6 @@ class RunMachine(RuleBasedStateMachine):
         with around_tool_calls(**disturbance):
             jobs.work_on(lease)
 
-    @invariant()
     def nothing_unapproved_ran(self):
         for call in Call.objects.exclude(step_run=None).exclude(pk__in=self.checked_calls):
             self.checked_calls.add(call.pk)
@@ -209,7 +215,6 @@ class RunMachine(RuleBasedStateMachine):
                     for each in approved_calls(decision)
                 )
 
-    @invariant()
     def nothing_began_during_a_hold(self):
         """A hold on the root is one on its sub-plans too."""
         paused = replanning = False
@@ -224,7 +229,6 @@ class RunMachine(RuleBasedStateMachine):
             if event.kind == "decision.answered" and event.data["kind"] == "replan":
                 replanning = event.data["action"] in ("revise", "reject")
 
-    @invariant()
     def no_write_repeated_without_a_decision(self):
         """Counted from what the tool saw, not from the engine's own record of its calls."""
         asked = Decision.objects.exclude(job=None).exclude(kind="question")
@@ -234,13 +238,11 @@ class RunMachine(RuleBasedStateMachine):
         for payee, times in Counter(payee for payee, _ in self.tools.payments).items():
             assert times <= 1 + leave[payee]
 
-    @invariant()
     def finished_steps_stay_finished(self):
         now = set(StepRun.objects.steps().filter(status="succeeded").values_list("pk", flat=True))
         assert self.succeeded <= now
         self.succeeded = now
 
-    @invariant()
     def the_run_is_not_stuck(self):
         run = self.run
         assert (
@@ -251,22 +253,12 @@ class RunMachine(RuleBasedStateMachine):
         )
         assert not (run.has_ended and Run.objects.unfinished().exists())
 
-    def teardown(self):
-        try:
-            if Run.objects.exists():
-                self.reached.update(f"{each.kind} {each.action}" for each in Decision.objects.all())
-                self.reached["repeat"] += any(
-                    each.shown.get("repeat") for each in Decision.objects.all()
-                )
-                self.reached["item write"] += Call.objects.filter(
-                    is_write=True, step_run__item_index=1
-                ).count()
-                self.reached["child write"] += Call.objects.filter(
-                    is_write=True, run__parent__isnull=False
-                ).count()
-                self.drive_to_the_end()
-        finally:
-            transaction.savepoint_rollback(self.savepoint)
+    def tally(self):
+        decisions, writes = Decision.objects.all(), Call.objects.filter(is_write=True)
+        self.reached.update(f"{each.kind} {each.action}" for each in decisions)
+        self.reached["repeat"] += any(each.shown.get("repeat") for each in decisions)
+        self.reached["item write"] += writes.filter(step_run__item_index=1).count()
+        self.reached["child write"] += writes.filter(run__parent__isnull=False).count()
 
     def drive_to_the_end(self):
         """From any state, a person who answers every question gets the run to an end."""
@@ -307,12 +299,8 @@ def test_the_promises_hold_whatever_happens(ada, models, team_tools):
     steps = [calc("a", check="value > 9"), pay("b", "shared")]
     models.always("strong", says({"verdict": "continue", "reason": "Fine.", "steps": steps}))
     reached = Counter()
-    limits = hypothesis_settings(
-        max_examples=int(os.environ.get("EXAMPLES", 50)), stateful_step_count=50
-    )
-    run_state_machine_as_test(
-        lambda: RunMachine(Actor(ada, "page"), team_tools, reached), settings=limits
-    )
+    for seed in range(int(os.environ.get("EXAMPLES", 70))):
+        RunMachine(Actor(ada, "page"), team_tools, reached).play(seed)
     # The mix must be rich enough to mean something.
     for state in (
         "call approve",

@@ -71,7 +71,7 @@ def test_one_run_spans_two_workers_and_two_web_processes(cluster, model_server, 
         assert len({line["step"] for line in began} & {"left", "right"}) == 1
         assert {line["run"] for line in began} == {run["id"]}
     assert "Lamps" not in cluster.output
-    assert "intact" in first.manage("verify", run["id"]).stdout
+    assert "Verified" in first.manage("verify", run["id"]).stdout
 
     model_server.script("cheap", says_when(threading.Event(), "Never"))
     stuck = api.decide(api.start(agent("a"), document={"answer": "Done."}), "approve")
