@@ -31,6 +31,8 @@ def by_plan(api: Any, models: SimulatedModels, case: Case, files: list[str]) -> 
     while not run["finished_at"]:
         time.sleep(0.1)
         run = api.decide(run, "approve") if run["decisions"] else api.reload(run)
+        if run.code != 200 or any(each.get("note") for each in run["decisions"]):
+            raise SystemExit(f"The script for “{case.goal}” went astray: {run}")
     return json.loads(dumps(api.get(f"/runs/{finished(api, run)['id']}/export")))
 
 

@@ -1,4 +1,7 @@
-"""What a good replanner says to each shipped example's surprise."""
+"""What a good replanner says to each shipped example's surprise.
+
+Each lists the steps that run beside the failing one, since the hold may have come before they began.
+"""
 
 import json
 
@@ -39,14 +42,20 @@ def with_the_difference_flagged():
     steps["mail"]["arguments"]["body"] += flag
     reason = "Nothing costs under $600. Book the cheapest, and flag the difference."
     return _revise(
-        reason, steps["search"], over, steps["book"], steps["mail"], answer=answer + flag
+        reason,
+        steps["search"],
+        steps["manager"],
+        over,
+        steps["book"],
+        steps["mail"],
+        answer=answer + flag,
     )
 
 
 def with_another_source():
     steps, _ = _plan_of("sneaker_launch")
     steps["prices"]["arguments"]["source"] = "pricewatch"
-    return _revise("The first source is down.", steps["prices"], steps["copy"])
+    return _revise("The first source is down.", *steps.values())
 
 
 MENDS = {
