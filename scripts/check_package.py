@@ -30,7 +30,7 @@ class InstalledServer(LiveServer):
 def install(folder: Path, from_git: bool) -> None:
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     if from_git:
-        package = f"planroom[cluster] @ git+{ROOT.as_uri()}"
+        package = f"git+{ROOT.as_uri()}"
     else:
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
         [package] = map(str, folder.glob("planroom-*.whl"))

@@ -84,7 +84,7 @@ def secrets_among(args: list[str], named: dict[str, str], url: str = "") -> Iter
 
 def _expanded(value: Json) -> Json:
     if isinstance(value, dict):
-        return {key: _expanded(item) for key, item in value.items()}
+        return {key: _expanded(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [_expanded(item) for item in value]
     return _REFERENCE.sub(_value_of, to_text(value))

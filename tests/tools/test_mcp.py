@@ -162,7 +162,7 @@ def test_the_published_time_server_works_from_a_file(make_server, tmp_path):
     [
         ("{", "line 1"),
         ("[]", "mcpServers"),
-        ('{"mcpServers": {"a": {}}}', "either"),
+        ('{"mcpServers": {"a": {"command": null}}}', "either"),
         ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', "`args` of a"),
         ('{"mcpServers": {"a": {"command": "${NOT_SET_ANYWHERE}"}}}', "NOT_SET_ANYWHERE"),
     ],
