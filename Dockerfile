@@ -8,6 +8,7 @@ RUN useradd --create-home --uid 1000 planroom && install -d -o planroom -m 700 /
 COPY --from=build /opt/planroom /opt/planroom
 ENV PATH=/opt/planroom/bin:$PATH PLANROOM_DATA_DIR=/data PYTHONUNBUFFERED=1
 USER planroom
+WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 ENTRYPOINT ["planroom"]

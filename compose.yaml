@@ -5,7 +5,9 @@ x-planroom: &planroom
   environment:
     DATABASE_URL: postgres://planroom:${POSTGRES_PASSWORD:?Set it in .env}@postgres/planroom
     REDIS_URL: redis://redis:6379/0
+    PLANROOM_DATA_DIR: /data
     PLANROOM_LOG_FORMAT: json
+    PLANROOM_LOG_LEVEL: ${PLANROOM_LOG_LEVEL:-info}
   volumes: [data:/data]
   depends_on:
     postgres: {condition: service_healthy}
@@ -19,6 +21,8 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://localhost:8000/healthz')"]
+      interval: 5s
+      start_period: 2m
 
   worker:
     <<: *planroom

@@ -49,7 +49,7 @@ def channel_layer(redis_url: str) -> Config:
     if not (find_spec("celery") and find_spec("channels_redis")):
         raise BadSetting(
             "REDIS_URL needs the cluster extra. In a checkout, run"
-            " scripts/install requirements-cluster.txt"
+            " scripts/install requirements-cluster.txt, or pip install '.[cluster]'"
         )
     # The client's own time-out equals the layer's wait for a message, and would end idle sockets.
     host = {"address": redis_url, "socket_timeout": 15, "socket_connect_timeout": 2}

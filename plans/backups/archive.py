@@ -33,6 +33,8 @@ def back_up(target: Path) -> None:
     """The file appears whole or not at all, and only its owner can read it."""
     if target.exists():
         raise Conflict(f"{target} already exists. Choose another name.")
+    if not target.parent.is_dir():
+        raise Invalid(f"There is no folder {target.parent}.")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder, target.name)
         draft.touch(0o600)
@@ -122,6 +124,9 @@ def _extract_files(zipped: ZipFile) -> None:
 def _adopt_key(zipped: ZipFile, manifest: JsonObject) -> None:
     if manifest["key"] != _mark_of(settings.SECRET_KEY):
         assert settings.SECRET_KEY_FILE
+        # Another database's secrets may rest on it.
+        kept = f"{_KEY}.until-{timezone.now():%Y%m%d-%H%M%S}"
+        shutil.copy(settings.SECRET_KEY_FILE, settings.SECRET_KEY_FILE.with_name(kept))
         with zipped.open(_KEY) as key, settings.SECRET_KEY_FILE.open("wb") as file:
             shutil.copyfileobj(key, file)
 

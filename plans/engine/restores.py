@@ -1,6 +1,8 @@
 """A run that was restored from a backup may have gone on after it, and made any write left."""
 
-from django.db.models import QuerySet
+from datetime import datetime
+
+from django.db.models import Max, QuerySet
 
 from plans.engine import chain, gates
 from plans.engine.scheduling import advance
@@ -10,7 +12,8 @@ from plans.models import Call, Decision, Run
 
 _IN_DOUBT = Fault(
     "restored",
-    "This run was restored from a backup. The write may have been made after the backup was.",
+    "This run, or one that it is tied to by a fork, was restored from a backup."
+    " The write may have been made after the backup was.",
 )
 
 
@@ -29,8 +32,7 @@ def announce(roots: QuerySet[Run], backed_up_at: str) -> None:
 
 def stops(change: Transition, call: Call) -> bool:
     """Record the write as of unknown outcome, unless a person has since said to make it."""
-    restored_at = change.root.run.restored_at
-    if not (restored_at and call.is_write):
+    if not (call.is_write and (restored_at := _in_doubt_since(change.root.run))):
         return False
     asked = call.job.decisions.filter(kind=Decision.Kind.OUTCOME, slot=call.slot)
     if asked.filter(action=Call.Resolution.RETRY, closed_at__gt=restored_at).exists():
@@ -41,3 +43,11 @@ def stops(change: Transition, call: Call) -> bool:
     seals = chain.seal("request", call) | chain.seal("result", call)
     change.record("call.doubted", call.step_id, seals, call=call.pk, name=call.name)
     return gates.park_if_in_doubt(change, call.job)
+
+
+def _in_doubt_since(root: Run) -> datetime | None:
+    """Once a restored run has succeeded, its writes are on record, and the usual gates serve."""
+    if root.restored_at or not root.forked_from_id:
+        return root.restored_at
+    relatives = Run.objects.filter(pk__in=root.lineage()).exclude(status=Run.Status.SUCCEEDED)
+    return relatives.aggregate(latest=Max("restored_at"))["latest"]

@@ -61,6 +61,7 @@ def test_back_up_send_restore_resume_and_no_second_email_goes(
         mail("unsent", subject="More", needs=["more"]),
     ]
     run = api.wait_for(api.decide(api.start(ask(), *letters, document=QUIET), "approve"), "waiting")
+    other = api.start(ask(), mail(needs=["ask"]), document=QUIET)
     assert old.manage("backup", backup).returncode == 0
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     api.wait_for(api.decide(run, "answer", text="Go"), "waiting")
@@ -68,14 +69,19 @@ def test_back_up_send_restore_resume_and_no_second_email_goes(
     old.stop()
 
     (tmp_path / "data").rename(tmp_path / "lost")
+    if source == "postgresql":
+        assert "is no whole backup" in old.manage("backup", tmp_path / "rows.zip").stderr
     new = make_server(DATABASE_URL=urls[1])
     restored = new.manage("restore", backup)
-    assert "Paused 1 unfinished run" in restored.stdout, restored.stderr
+    assert "Paused 2 unfinished runs" in restored.stdout, restored.stderr
     assert "sk-kept" in new.manage("shell", "-c", SECRET).stdout
     api = RemoteApi(new.start().url, old.token)
     assert_whole(new, api, report, export)
     run = api.reload(run)
     assert (run["status"], run["error"]["code"]) == ("paused", "restored")
+    fork = api.wait_for(api.decide(api.post(f"/runs/{other['id']}/fork"), "approve"), "waiting")
+    fork = api.wait_for(api.decide(fork, "answer", text="Go"), "waiting")
+    assert (fork["decisions"][0]["kind"], smtp.subjects) == ("outcome", ["News"])
     api.post(f"/runs/{run['id']}/resume")
     for verdict in ("done", "retry"):
         run = api.wait_for(api.decide(api.wait_for(run, "waiting"), "answer", text="Go"), "waiting")

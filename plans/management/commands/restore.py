@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from plans.backups.archive import restore
+from plans.backups.storage import require_the_files
 from plans.language.wording import count
 from plans.management.maintenance import MaintenanceCommand
 
@@ -22,3 +23,4 @@ class Command(MaintenanceCommand):
                 f"Paused {count(paused, 'unfinished run')}. Once resumed, each remaining write asks"
                 " whether it was made after the backup."
             )
+        require_the_files("The backup held the rows alone.")

@@ -86,7 +86,7 @@ class Command(BaseCommand):
     def _announce(self, address: str, setup_path: str, no_browser: bool) -> None:
         self.stdout.write(f"Planroom is running at {address}/ (Ctrl-C stops it).")
         if settings.PLANROOM_CLUSTER:
-            self.stdout.write("Runs are left to workers. Start one with `manage.py worker`.")
+            self.stdout.write("Runs are left to workers. Start one with the `worker` command.")
         if setup_path:
             self.stdout.write(
                 f"Make the first account with this one-time link:\n{address}{setup_path}"

@@ -2,20 +2,20 @@ import time
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, CommandParser
+from django.core.management import CommandError, CommandParser
 from django.db import OperationalError, connection
 
+from plans.backups.storage import require_the_files
 from plans.engine import push, workers
+from plans.management.maintenance import MaintenanceCommand
 from plans.management.startup import has_pending_migrations, require_sound_tools
-from plans.models import Upload
 from plans.tools.loop import shared_loop
 
 _WAIT_SECONDS = 1
 
 
-class Command(BaseCommand):
+class Command(MaintenanceCommand):
     help = "Work on runs' jobs, beside other workers. It needs PostgreSQL and Redis."
-    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--jobs", type=int, help="at once; default: PLANROOM_MAX_JOBS")
@@ -30,7 +30,7 @@ class Command(BaseCommand):
             raise CommandError("--jobs must be 1 or more.")
         require_sound_tools()
         self._wait_for_the_database()
-        self._require_shared_storage()
+        require_the_files()
         connection.close()
         self._work(jobs or settings.PLANROOM_MAX_JOBS)
 
@@ -67,11 +67,3 @@ class Command(BaseCommand):
                 self.stderr.write(told := reason)
             connection.close()
             time.sleep(_WAIT_SECONDS)
-
-    def _require_shared_storage(self) -> None:
-        latest = Upload.objects.filter(deleted_at=None).reverse()[:5]
-        if latest and not any(upload.original.exists() for upload in latest):
-            raise CommandError(
-                f"The uploaded files are not in {settings.PLANROOM_DATA_DIR}. Every process needs"
-                " the same data folder: mount it, and name it in PLANROOM_DATA_DIR."
-            )
