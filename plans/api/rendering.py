@@ -36,7 +36,7 @@ def _whole_run(run: Run) -> JsonObject:
     calls, expected = Call.objects.settled_under(run), estimates.expected(run)
     return {
         **run_summary(run),
-        **_fields(run, "tools", "inputs", "error", "strategy"),
+        **_fields(run, "tools", "inputs", "error", "strategy", "unchecked_figures"),
         **_fields(run, "parent_id", "forked_from_id", "follows_id"),
         "playbook_id": run.playbook_version.playbook_id if run.playbook_version else None,
         "files": list(run.attachments.values_list("upload", flat=True)),

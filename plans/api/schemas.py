@@ -184,6 +184,7 @@ class RunOut(RunSummary):
     proposal: PlanOut | None
     steps: list[StepOut]
     decisions: list[DecisionOut]
+    unchecked_figures: list[str] = []
     answer: str | None
     error: ErrorOut | None
     estimate_usd: float | None = Field(None, description="Null while prices are unknown.")

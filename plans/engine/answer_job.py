@@ -8,6 +8,7 @@ from plans.engine.endpoints import has_model
 from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
+from plans.engine.unchecked import unchecked_figures
 from plans.errors import Fault
 from plans.models import Job, Run, StepRun
 from plans.roles.finalizer import Finalizer
@@ -16,7 +17,9 @@ from plans.roles.moves import Finish
 
 def work(lease: Lease) -> None:
     answer = calls.play(lease, "finalizer", _finalizer(lease.job.run, has_model()))
+    unchecked = unchecked_figures(lease.job.run, answer)
     with lease.transition() as change:
+        change.run.unchecked_figures = unchecked
         _succeed(change, answer)
         advance(change)
 

@@ -24,6 +24,7 @@ from plans.roles.briefing import Situation
 from plans.roles.drafting import Drafting
 from plans.tables.schema import AttachedTable, Table, distinct_names
 from plans.tables.stand_ins import stand_in_problems
+from plans.tools import registry
 from plans.tools.base import Tool, Workspace
 
 
@@ -74,7 +75,9 @@ class RunContext:
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
-        return {name: tool for name, tool in available_tools().items() if name in self.run.tools}
+        # Nobody reviews an evaluation's plans, so it gets no connection.
+        offered = registry.known_tools([]) if self.run.evaluation else available_tools()
+        return {name: tool for name, tool in offered.items() if name in self.run.tools}
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -98,6 +101,7 @@ class RunContext:
             output_folder=self.run.folder,
             output_url=f"/api/v1/runs/{self.run.id}/files",
             time_zone=self.constants["me"]["time_zone"],
+            pretended_day=self.constants["today"] if self.run.evaluation else "",
         )
 
     @cached_property

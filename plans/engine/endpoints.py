@@ -5,19 +5,34 @@ from dataclasses import replace
 from django.conf import settings
 
 from plans.errors import Fault
+from plans.language.wording import suggestion
 from plans.llm.types import OPENAI_URL, Endpoint
 from plans.models import Provider, RoleModel
 from plans.models.fields import decrypt
 
 ENVIRONMENT = "Environment"
 _OPENAI_DEFAULTS = {"planner": "gpt-6.2-sol", "executor": "gpt-6-luna"}
+_in_this_process: dict[str, Endpoint] = {}
 
 
 def endpoint_for(role: str) -> Endpoint | None:
     """Where only one role has a model, it plays both."""
+    if role in _in_this_process:
+        return _in_this_process[role]
     other = "executor" if role == "planner" else "planner"
     chosen = {row.role: row for row in RoleModel.objects.select_related("provider")}
     return _chosen(role, chosen.get(role)) or _chosen(other, chosen.get(other)) or _default(role)
+
+
+def use_in_this_process(role: str, provider: str, model: str) -> None:
+    """For an evaluation. With no `provider`, the model is at the one that the role has."""
+    known = {row.name: stored_endpoint(row, "") for row in Provider.objects.all()}
+    if environment := environment_provider():
+        known[ENVIRONMENT] = environment
+    usual = endpoint_for(role) or next(iter(known.values()), None)
+    if not (found := known.get(provider) if provider else usual):
+        raise Fault("no_model", f"There is no such provider. {suggestion(provider, known)}")
+    _in_this_process[role] = replace(found, model=model)
 
 
 def require_endpoint(role: str) -> Endpoint:

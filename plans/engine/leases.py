@@ -57,13 +57,13 @@ class Lease:
                     raise
 
 
-def claim(job_id: int) -> Lease | None:
+def claim(job_id: int, evaluation: str = "") -> Lease | None:
     """None if the job is not ready: it was delivered twice, too early, or after a cancel."""
     if not (job := _if_due(job_id)):
         return None
     with transition(job.run_id) as change:
         # Asked again under the run's lock, which every change of a job's state takes.
-        if not (job := _if_due(job_id)):
+        if not (job := _if_due(job_id)) or change.run.evaluation != evaluation:
             return None
         job.run, job.state = change.run, Job.State.RUNNING
         job.token, job.lease_expires_at = uuid.uuid4(), _expiry()

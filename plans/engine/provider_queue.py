@@ -51,7 +51,8 @@ def call_next() -> None:
         first_ids = list(first.values_list("pk", flat=True))
         asleep = Job.objects.filter(pk__in=first_ids, state=Job.State.READY, run_after__gt=now)
         if asleep.exists():
-            for job_id in asleep.update_unlocked(run_after=now, sent_at=now):
+            # Left as unsent, since an evaluation's job can only be sent by its own process.
+            for job_id in asleep.update_unlocked(run_after=now):
                 dispatch(job_id)
 
 

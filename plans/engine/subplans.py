@@ -47,6 +47,7 @@ def _unsaved_child(attempt: Attempt) -> Run:
         goal_text=goal,
         tools=[attempt.listed_tool(name).name for name in step.tools],
         constants=parent.constants,
+        evaluation=parent.evaluation,
     )
     inheritance.hand_down(child, parent, attempt.results)
     return child

@@ -17,7 +17,7 @@ from plans.models import Job
 MOST_LOST_WORKERS = 3
 
 
-def sweep(alive: Collection[UUID] = ()) -> None:
+def sweep(alive: Collection[UUID] = (), evaluation: str = "") -> None:
     """`alive` are this process's own lease tokens, which expire only if the database stalls."""
     expired = Job.objects.filter(state=Job.State.RUNNING, lease_expires_at__lt=timezone.now())
     for job_id, run_id in list(expired.exclude(token__in=alive).values_list("pk", "run")):
@@ -27,7 +27,7 @@ def sweep(alive: Collection[UUID] = ()) -> None:
                 change.record("job.lost_worker", job.step_id)
                 jobs.take_back(change, job, _try_another_worker)
     provider_queue.call_next()
-    _send_due()
+    _send_due(evaluation)
 
 
 def _try_another_worker(change: Transition, job: Job) -> None:
@@ -39,11 +39,12 @@ def _try_another_worker(change: Transition, job: Job) -> None:
         jobs.HANDLERS[job.kind].give_up(change, job, Fault("worker_lost", message))
 
 
-def _send_due() -> None:
+def _send_due(evaluation: str) -> None:
     now = timezone.now()
     # A job that is only queued behind others is sent again once a lease, not at every sweep.
     forgotten = Q(sent_at__lt=now - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS))
     due = Job.objects.filter(Q(sent_at=None) | forgotten, state=Job.State.READY, run_after__lte=now)
-    if job_ids := list(due.order_by("run_after").values_list("pk", flat=True)[:500]):
+    own = due.filter(run__evaluation=evaluation)
+    if job_ids := list(own.order_by("run_after").values_list("pk", flat=True)[:500]):
         for job_id in due.filter(pk__in=job_ids).update_unlocked(sent_at=now):
             dispatch(job_id)

@@ -22,7 +22,8 @@ Send = Callable[[int], None]
 
 
 class Workers:
-    def __init__(self) -> None:
+    def __init__(self, evaluation: str = "") -> None:
+        self._evaluation = evaluation
         self._lock = threading.Lock()
         self._held: set[leases.Lease] = set()
         self._stopping = threading.Event()
@@ -35,8 +36,10 @@ class Workers:
         self._threads = [
             _every(lease / 4, self._stopped, lambda: leases.renew(self._leases())),
             _every(tick, self._stopping, self._watch),
-            _every(chores, self._stopping, notices.send_due, retention.delete_expired),
         ]
+        if not evaluation:
+            duties = (notices.send_due, retention.delete_expired)
+            self._threads.append(_every(chores, self._stopping, *duties))
 
     def start(self, send: Send | None) -> None:
         if send:
@@ -62,7 +65,7 @@ class Workers:
 
     def work(self, job_id: int) -> None:
         with _guarded():
-            if not self._stopping.is_set() and (lease := leases.claim(job_id)):
+            if not self._stopping.is_set() and (lease := leases.claim(job_id, self._evaluation)):
                 job = lease.job
                 with self._holding(lease), about(run=job.run_id, job=job.pk, step=job.step_id):
                     jobs.work_on(lease)
@@ -90,7 +93,7 @@ class Workers:
             self._has_swept = True
         held = self._leases()
         leases.stop_the_lost(held)
-        sweep(alive=[lease.token for lease in held])
+        sweep(alive=[lease.token for lease in held], evaluation=self._evaluation)
 
 
 def _every(seconds: float, until: threading.Event, *duties: Callable[[], None]) -> threading.Thread:
@@ -120,11 +123,11 @@ def _guarded() -> Iterator[None]:
 _running: Workers | None = None
 
 
-def start(send: Send | None = None) -> None:
+def start(send: Send | None = None, evaluation: str = "") -> None:
     """Jobs go to this process's own threads, unless `send` takes them to a queue."""
     global _running
     if _running is None:
-        _running = Workers()
+        _running = Workers(evaluation)
         _running.start(send)
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from plans.language.document import Document, Step
 from plans.language.expressions import ExpressionError
+from plans.language.figures import figures_in, unsupported
 from plans.language.graph import Graph, ancestors, data_graph, templates_of
 from plans.language.problems import Problem
 from plans.language.templates import expressions_in
@@ -46,6 +47,18 @@ def advise(
             found.append((None, exposure))
         for field, message in found:
             yield Problem(message, field, step.id or None, position, "warning")
+    if written_in := _figures_written_in(document):
+        message = f"The answer states {written_in}, which no step works out. Refer to a result."
+        yield Problem(message, "answer", None, None, "warning")
+
+
+def _figures_written_in(document: Document) -> str:
+    """A figure that a step also names, such as a year or a threshold, is part of the question."""
+    words = re.sub(r"\{\{.{0,2000}?\}\}", " ", document.answer, flags=re.DOTALL)
+    asked = [[step.arguments, step.instruction, step.when] for step in document.steps]
+    asked += [[spec.default] for spec in document.inputs.values()]
+    found = unsupported(figures_in(words)[:20], (part for each in asked for part in each))
+    return ", ".join(words[slice(*each.span)] for each in found)
 
 
 def _exposure(step: Step, document: Document, tools: Mapping[str, ToolSpec]) -> str:

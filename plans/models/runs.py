@@ -42,6 +42,9 @@ class RunQuerySet(models.QuerySet["Run"]):
     def roots(self) -> "RunQuerySet":
         return self.filter(parent=None)
 
+    def of_people(self) -> "RunQuerySet":
+        return self.filter(evaluation="")
+
     def unfinished(self) -> "RunQuerySet":
         return self.filter(finished_at=None)
 
@@ -81,6 +84,8 @@ class Run(models.Model):
     # What the planner is told of the run that this one follows or is part of, and its results.
     background = models.TextField(blank=True)
     earlier_tables = ExactJSONField(default=list)
+    # Names the evaluation that it is part of, whose process alone works on it.
+    evaluation = models.CharField(max_length=64, blank=True)
     goal_text = models.TextField()
     strategy = models.CharField(max_length=10, choices=Strategy, default=Strategy.PLAN)
     tools = ExactJSONField(default=list)
@@ -101,6 +106,8 @@ class Run(models.Model):
     # Set on a root that was unfinished in a backup: any write left may have been made since.
     restored_at = models.DateTimeField(null=True)
     answer = models.TextField(blank=True)
+    # Those in the answer that a model wrote, and that appear in no result.
+    unchecked_figures = ExactJSONField(default=list)
     error = ExactJSONField(null=True)
 
     # Only a root's count. Null means no limit.

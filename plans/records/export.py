@@ -12,7 +12,16 @@ def export_run(run: Run) -> JsonObject:
 
 
 def _trace(run: Run) -> JsonObject:
-    own = ("id", *SEALED["start"], *SEALED["end"], "strategy", "tools", "constants", "head")
+    own = (
+        "id",
+        *SEALED["start"],
+        *SEALED["end"],
+        "strategy",
+        "evaluation",
+        "tools",
+        "constants",
+        "head",
+    )
     links = ("parent_step_id", "forked_from_id", "follows_id", "started_at", "finished_at")
     revisions = ("id", *SEALED["revision"], "causes", "problems", "created_at")
     steps = ("id", *SEALED["output"], "plan_id", "current", "reused", "started_at", "finished_at")

@@ -16,6 +16,10 @@ _NO_EXTENSIONS = dict.fromkeys(
     ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"),
     False,
 )
+_CLOCKS = {
+    **dict.fromkeys(("current_date", "today"), "DATE"),
+    **dict.fromkeys(("now", "get_current_timestamp"), "TIMESTAMPTZ"),
+}
 _spare: dict[int, duckdb.DuckDBPyConnection] = {}
 
 
@@ -66,6 +70,9 @@ def _session(sources: JsonObject, memory_bytes: int) -> Iterator[duckdb.DuckDBPy
             connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
             # Otherwise a table's name could resolve to a Python variable.
             connection.execute("SET python_enable_replacements = false")
+            if day := sources.get("pretended_day"):
+                for name, kind in _CLOCKS.items():
+                    connection.execute(f"CREATE MACRO {name}() AS {quote_text(day)}::{kind}")
             _attach(connection, sources["stored"])
             for name, result in sources["results"].items():
                 create_from_rows(connection, name, result)

@@ -144,6 +144,7 @@ def _request(query: str, params: Json, results: JsonObject, workspace: Workspace
         if each.name.casefold() not in replaced
     ]
     sources = {"stored": stored, "results": results, "time_zone": workspace.time_zone}
+    sources["pretended_day"] = workspace.pretended_day
     return {"query": query, "params": params, "sources": sources}
 
 

@@ -1,0 +1,61 @@
+"""`evaluate` with no planner: one short prompt asks for one query, whose rows are the answer.
+
+python -m benchmarks.bare_baseline SUITE --report FILE
+"""
+
+import os
+import re
+import sys
+import time
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
+django.setup()
+
+from plans.engine.context import attached_tables  # noqa: E402
+from plans.engine.endpoints import require_endpoint  # noqa: E402
+from plans.evaluation.reports import Result  # noqa: E402
+from plans.evaluation.runner import Runner  # noqa: E402
+from plans.evaluation.suites import Task  # noqa: E402
+from plans.language.values import JsonObject  # noqa: E402
+from plans.llm import gateway  # noqa: E402
+from plans.llm.types import Request  # noqa: E402
+from plans.management.commands import evaluate  # noqa: E402
+from plans.roles.briefing import describe_tables  # noqa: E402
+from plans.roles.moves import opening  # noqa: E402
+
+PROMPT = (
+    "Reply with one DuckDB SQL query that answers the question, and nothing else."
+    " If the tables cannot answer it, reply CANNOT."
+)
+
+
+class BareRunner(Runner):
+    def run(self, task: Task, plan: JsonObject | None = None) -> Result:
+        started, tables = (
+            time.monotonic(),
+            attached_tables(a.upload for a in self.attachments(task)),
+        )
+        messages = opening(PROMPT, describe_tables(tables), f"Today is {task.today}.", task.goal)
+        reply = gateway.complete(
+            require_endpoint("planner"), Request(messages=messages, max_output_tokens=500)
+        )
+        fenced = re.search(r"```(?:sql)?(.*?)```", reply.message.text, re.DOTALL)
+        query = fenced[1] if fenced else reply.message.text
+        query = "SELECT 'The data cannot say.'" if "CANNOT" in query else query
+        step = {"id": "q", "title": "Query", "kind": "tool", "tool": "sql_query"}
+        steps = [{**step, "arguments": {"query": query}}]
+        result = super().run(task, {"steps": steps, "answer": "{{ table(q.rows) }}"})
+        result.valid_at_once = result.valid_in_the_end = "cannot be approved" not in result.answer
+        result.tokens = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else 0
+        result.cost_usd, result.seconds = None, round(time.monotonic() - started, 1)
+        return result
+
+
+class Command(evaluate.Command):
+    runner = BareRunner
+
+
+if __name__ == "__main__":
+    Command().run_from_argv([sys.argv[0], "", *sys.argv[1:]])

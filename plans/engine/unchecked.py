@@ -1,0 +1,34 @@
+"""Figures that a model put in the answer, and that no tool or person gave."""
+
+from collections.abc import Iterator
+
+from plans.language.figures import figures_in, numbers_in, unsupported
+from plans.language.values import Json
+from plans.models import Call, Run, StepRun
+
+_MOST_CHECKED = 50
+
+
+def unchecked_figures(run: Run, answer: str) -> list[str]:
+    figures = figures_in(answer)
+    if not (figures and run.plan):
+        return []
+    by_models = [step.id for step in run.plan.parsed.steps if step.kind in ("agent", "subplan")]
+    rows = run.step_runs.steps().filter(status=StepRun.Status.SUCCEEDED)
+    # The rest of a template's figures were worked out by code.
+    written = [
+        *rows.filter(step_id__in=by_models).values_list("output", flat=True),
+        *run.calls.filter(role="finalizer").values_list("response", flat=True),
+    ]
+    said = {number for each in written for number in numbers_in(each)}
+
+    def evidence() -> Iterator[Json]:
+        yield from (run.goal_text, run.inputs, run.constants["today"])
+        yield from rows.exclude(step_id__in=by_models).values_list("output", flat=True)
+        calls = Call.objects.filter(run__in=run.subtree(), kind=Call.Kind.TOOL)
+        yield from calls.values_list("response", flat=True)
+
+    found = unsupported(
+        [each for each in figures if each.value in said][:_MOST_CHECKED], evidence()
+    )
+    return list(dict.fromkeys(answer[slice(*each.span)] for each in found))

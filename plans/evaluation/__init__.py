@@ -1,0 +1,1 @@
+"""Measuring how often models get a suite of goals right, through the real engine."""

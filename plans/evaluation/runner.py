@@ -1,0 +1,130 @@
+"""Putting a task to the engine, with every sound plan approved and no question answered."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from django.conf import settings
+from django.core.files.uploadedfile import UploadedFile
+
+from plans.actions import runs
+from plans.actions.decisions import Answer, answer_decision
+from plans.actions.files import upload_file
+from plans.engine.context import constants_for
+from plans.engine.transitions import Actor
+from plans.errors import Conflict, Invalid, Refusal
+from plans.evaluation.grading import grade
+from plans.evaluation.reports import Result
+from plans.evaluation.suites import Task, checksum_of
+from plans.language.values import JsonObject
+from plans.llm.prices import in_dollars
+from plans.models import Attachment, Call, Decision, Goal, Replan, Run, Upload, User
+
+# Planroom's own local tools. A team's or a server's may reach anything, whatever its class.
+TOOLS = ["sql_query", "calculator", "python", "read_file", "write_file"]
+# These say nothing of the model's skill, and would spoil every task that is left.
+_SET_UP_FAULTS = {
+    f"model_{each}"
+    for each in ("unreachable", "wrong_address", "wrong_key", "unknown", "no_credit")
+}
+_POLL_SECONDS = 0.1
+
+
+class Runner:
+    def __init__(self, user: User, label: str, strategy: str) -> None:
+        self.actor, self.label, self.strategy = Actor(user, "token"), label, strategy
+
+    def prepare(self, tasks: list[Task]) -> None:
+        """Reads every file now, so that a bad one is found before any model is called."""
+        for run in Run.objects.filter(evaluation=self.label).roots().unfinished():
+            self._cancel(run)
+        for task in tasks:
+            try:
+                self.attachments(task)
+            except Refusal as refusal:
+                raise Invalid(f"Task {task.id}: {refusal}") from None
+
+    def run(self, task: Task, plan: JsonObject | None = None) -> Result:
+        """With a `plan`, no planner or replanner is asked."""
+        user, started = self.actor.user, time.monotonic()
+        goal = Goal(owner=user, text=task.goal, tools=TOOLS, strategy=self.strategy)
+        run = Run(goal=goal, goal_text=task.goal, strategy=self.strategy, evaluation=self.label)
+        run.constants = constants_for(user) | ({"today": str(task.today)} if task.today else {})
+        run.replanning = plan is None
+        runs.launch(self.actor, run, self.attachments(task), plan)
+        try:
+            stopped = self._see_through(run)
+        finally:
+            self._cancel(run)
+        run.refresh_from_db()
+        last = Call.objects.filter(run__root=run, kind=Call.Kind.MODEL).last()
+        if last and last.error and last.error["code"] in _SET_UP_FAULTS:
+            raise Conflict(last.error["message"])
+        return _result_of(task, run, stopped, time.monotonic() - started)
+
+    def _see_through(self, run: Run) -> str:
+        """Gives what it stopped for, if it did not come to an end."""
+        while not run.has_ended:
+            time.sleep(_POLL_SECONDS)
+            run.refresh_from_db()
+            if paused := run.family.filter(paused=True).first():
+                raise Conflict(paused.error["message"] if paused.error else "The run was paused.")
+            for decision in Decision.objects.under(run).open():
+                if reason := _needs_a_person(decision):
+                    return reason
+                try:
+                    with suppress(Conflict):  # It was withdrawn a moment ago.
+                        answer_decision(self.actor, decision.id, Answer("approve"))
+                except Invalid as refusal:
+                    return str(refusal)
+        return ""
+
+    def _cancel(self, run: Run) -> None:
+        with suppress(Conflict):
+            runs.cancel_run(Actor(run.owner, "token"), run.id)
+
+    def attachments(self, task: Task) -> list[Attachment]:
+        return [Attachment(upload=each) for each in dict.fromkeys(map(self._upload, task.files))]
+
+    def _upload(self, path: Path) -> Upload:
+        same = self.actor.user.uploads.filter(name=path.name, sha256=checksum_of(path))
+        if kept := same.filter(deleted_at=None, version=1).last():
+            return kept
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            return upload_file(self.actor.user, UploadedFile(file, path.name, size=size))
+
+
+def _needs_a_person(decision: Decision) -> str:
+    if decision.kind == Decision.Kind.QUESTION:
+        return f"It asked: {decision.shown['question']}"
+    if decision.kind == Decision.Kind.REPLAN:
+        replan = decision.run.replan
+        return replan.note if replan else ""
+    return "" if decision.kind == Decision.Kind.PLAN else f"It needed a {decision.kind} decision."
+
+
+def _result_of(task: Task, run: Run, stopped: str, seconds: float) -> Result:
+    answer = run.answer if run.status == Run.Status.SUCCEEDED else None
+    error = run.error or {"code": "", "message": stopped}
+    replies = run.calls.filter(role="planner", status=Call.Status.SUCCEEDED).count()
+    is_planned, spend = (
+        run.calls.filter(role="planner").exists(),
+        Call.objects.settled_under(run).spend(),
+    )
+    return Result(
+        id=task.id,
+        kind=task.kind,
+        digest=task.digest(),
+        grade=grade(task, answer, gave_up=error["code"] == "gave_up"),
+        answer=error["message"] if answer is None else answer,
+        trace=f"{settings.SITE_ADDRESS}{run.get_absolute_url()}/trace",
+        valid_at_once=bool(run.started_at) and replies == 1 if is_planned else None,
+        valid_in_the_end=bool(run.started_at) if is_planned else None,
+        repairs=max(0, replies - 1),
+        steps=len(run.plan.graph) if run.plan else 0,
+        replans=Replan.objects.filter(run__root=run, asked_model=True).count(),
+        tokens=spend.tokens,
+        cost_usd=in_dollars(spend.nano),
+        seconds=round(seconds, 1),
+    )

@@ -1,0 +1,97 @@
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+from tqdm import tqdm
+
+from plans.engine import endpoints, workers
+from plans.errors import Conflict, Fault, Invalid
+from plans.evaluation import reports
+from plans.evaluation.reports import Report, Setup
+from plans.evaluation.runner import Runner
+from plans.evaluation.suites import Task, find_suite, read_suite
+from plans.management.maintenance import MaintenanceCommand
+from plans.management.startup import migrate
+from plans.models import Run, User
+
+_ROLES = ("planner", "executor")
+
+
+class Command(MaintenanceCommand):
+    help = "Run a suite of goals with known answers, and count right, wrong and no answer."
+    runner = Runner
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("suite", nargs="?", help="a JSON Lines file, or `tuning` or `unseen`")
+        parser.add_argument("--strategy", choices=Run.Strategy.values, default="plan")
+        for role in _ROLES:
+            parser.add_argument(f"--{role}", metavar="[PROVIDER=]MODEL", help="default: as set up")
+        parser.add_argument("--report", type=Path, help="default: SUITE-STRATEGY.json")
+        parser.add_argument("--user", help="who owns the runs; default: the first admin")
+        parser.add_argument(
+            "--compare", nargs=2, type=Path, metavar="REPORT", help="and run nothing"
+        )
+
+    def handle(self, *args: Any, suite: str | None, strategy: str, **options: Any) -> None:
+        if bool(suite) == bool(options["compare"]):
+            raise CommandError("Give either a suite, or --compare and two reports.")
+        if not suite:
+            self.stdout.write(reports.compared(*map(Report.load, options["compare"])))
+            return
+        tasks = read_suite(source := find_suite(suite))
+        migrate()
+        setup = Setup(strategy=strategy, **{role: _model(role, options[role]) for role in _ROLES})
+        path = options["report"] or Path(f"{source.stem}-{strategy}.json")
+        report = _carried_on(path, Report(suite=source.stem, setup=setup), tasks)
+        label = hashlib.sha256(bytes(path.resolve())).hexdigest()
+        self._run(self.runner(_owner(options["user"]), label, strategy), tasks, report, path)
+        self.stdout.write(f"{reports.as_text(report)}\n\nThe report, with links to traces: {path}")
+
+    def _run(self, runner: Runner, tasks: list[Task], report: Report, path: Path) -> None:
+        done = {result.id for result in report.results}
+        left = [task for task in tasks if task.id not in done]
+        runner.prepare(left)
+        report.save(path)
+        workers.start(evaluation=runner.label)
+        try:
+            bar = tqdm(left, total=len(tasks), initial=len(done), unit="task")
+            for task in bar:
+                report.results.append(runner.run(task))
+                report.save(path)
+        except (KeyboardInterrupt, Conflict) as cause:
+            why = str(cause) or "Interrupted."
+            raise CommandError(f"{why} The same command carries on from {path}.") from None
+        finally:
+            workers.stop()
+
+
+def _model(role: str, given: str | None) -> str:
+    try:
+        if given:
+            provider, _, model = given.rpartition("=")
+            endpoints.use_in_this_process(role, provider, model)
+        endpoint = endpoints.require_endpoint(role)
+    except Fault as fault:
+        raise Invalid(fault.message) from None
+    return f"{endpoint.provider}={endpoint.model}"
+
+
+def _carried_on(path: Path, fresh: Report, tasks: list[Task]) -> Report:
+    if not path.exists():
+        return fresh
+    earlier = Report.load(path)
+    if (earlier.suite, earlier.setup) != (fresh.suite, fresh.setup):
+        raise Invalid(f"{path} is of {earlier.suite} with {earlier.setup}. Name another --report.")
+    digests = {task.id: task.digest() for task in tasks}
+    fresh.results = [each for each in earlier.results if digests.get(each.id) == each.digest]
+    return fresh
+
+
+def _owner(username: str | None) -> User:
+    people = User.objects.filter(is_active=True, is_auditor=False).order_by("-is_superuser", "pk")
+    if user := (people.filter(username=username) if username else people).first():
+        return user
+    if username:
+        raise Invalid(f"There is no member or admin named {username}.")
+    raise Invalid("Nobody could own the runs. Make an account first, or run `create_token NAME`.")

@@ -1,0 +1,28 @@
+import pytest
+
+from tests.support.engine import run_plan
+from tests.support.model_server import says
+from tests.support.plans import agent, calc
+
+FACTS = [calc("total", "1200.304"), calc("share", "0.4385")]
+WORDS = "In 2031 the 7 shops took $1,200.30, or 43.9%, up from $1,100.25."
+
+
+@pytest.mark.parametrize(
+    ("steps", "answer"),
+    [([], ""), ([agent("words")], "{{ words.text }} Twice that is {{ total.value * 2 }}.")],
+)
+def test_a_models_figure_that_no_result_shows_is_marked(person, models, steps, answer):
+    models.always("cheap", says(WORDS))
+    api = person("eve")
+    run = run_plan(api, *FACTS, *steps, goal="Our 7 shops in 2031?", document={"answer": answer})
+    assert run["unchecked_figures"] == ["$1,100.25"] and run["answer"].startswith(WORDS)
+    assert "Unchecked: $1,100.25" in api.browser.get(f"/runs/{run['id']}").text
+
+
+def test_a_figure_written_into_the_template_is_a_warning(api):
+    template = "Over 500 in Q3: {{ round(a.value, 2) }}, up 12.5%."
+    run = api.start(calc("a", "900 - 500"), document={"answer": template})
+    [warning] = run["plan"]["problems"]
+    assert (warning["severity"], warning["field"]) == ("warning", "answer")
+    assert warning["message"].startswith("The answer states 12.5, which no step")

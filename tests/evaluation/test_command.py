@@ -1,0 +1,133 @@
+"""`evaluate`, on scripted replies."""
+
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from plans.engine import endpoints, leases
+from plans.evaluation.suites import SHIPPED, read_suite
+from plans.models import Job, Run, StoredService
+from scripts import make_suites
+from tests.support.engine import verdict
+from tests.support.model_server import calls, fails, says
+from tests.support.plans import SALES, ask, calc, mail, sql
+
+pytestmark = pytest.mark.django_db(transaction=True)
+TOTAL = {"goal": "What did we take?", "files": ["sales.csv"], "expect": {"number": 20000.40}}
+
+
+def plan(query, **fields):
+    return says({"steps": [sql("q", query, **fields)], "answer": "It is {{ q.rows[0].n }}."})
+
+
+RIGHT, WRONG = plan("SELECT sum(revenue) AS n FROM sales"), plan("SELECT count(*) AS n FROM sales")
+
+
+@pytest.fixture
+def evaluate(tmp_path, ada, models, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sales.csv").write_text(SALES)
+
+    def run(tasks, *flags, report="suite-plan.json"):
+        monkeypatch.setattr(endpoints, "_in_this_process", {})
+        lines = [each if isinstance(each, str) else json.dumps(each) for each in tasks]
+        (tmp_path / "suite.jsonl").write_text("\n".join(lines))
+        call_command("evaluate", "suite.jsonl", *flags)
+        return json.loads((tmp_path / report).read_text())
+
+    return run
+
+
+def test_right_wrong_and_no_answer_are_counted_apart(evaluate, models, capsys):
+    broken = plan("SELECT takings AS n FROM sales")
+    empty = plan("SELECT 1 AS n WHERE false", check="len(rows) > 0")
+    today = plan("SELECT year(current_date) - 2000 AS n")
+    scripts = [RIGHT], [WRONG], [broken, RIGHT], [broken] * 3, [says({"steps": [ask()]})]
+    for script in (*scripts, [empty, verdict("give_up")], [today]):
+        models.script("strong", *script)
+    dated = {"goal": "Which year?", "today": "2019-03-01", "expect": {"number": 19}}
+    report = evaluate([*[TOTAL] * 5, {**TOTAL, "expect": {"unanswerable": True}}, dated])
+    grades = ["right", "wrong", "right", "no answer", "no answer", "right", "right"]
+    assert [each["grade"] for each in report["results"]] == grades
+    assert {**report["totals"], "seconds": 0} == {
+        **{"tasks": 7, "right": 4, "wrong": 1, "no_answer": 2, "valid_at_once": 5},
+        **{"valid_in_the_end": 6, "repairs": 3, "steps": 7, "replans": 1},
+        **{"tokens": 11 * 120, "cost_usd": None, "seconds": 0},
+    }
+    assert "4 (57%)" in capsys.readouterr().out
+    assert not Run.objects.unfinished().exists()
+
+
+def test_it_carries_on_and_two_reports_compare(evaluate, models, capsys):
+    models.script("strong", RIGHT, fails(401), WRONG)
+    with pytest.raises(CommandError, match="carries on"):
+        evaluate([TOTAL, TOTAL])
+    assert evaluate([TOTAL, TOTAL])["totals"]["right"] == 1 and len(models.requests) == 3
+    with pytest.raises(CommandError, match="Name another --report"):
+        evaluate([TOTAL], "--planner", "other")
+
+    query = calls("sql_query", query="SELECT sum(revenue) FROM sales")
+    models.script("other", *[query, says("20,000.40")] * 2)
+    evaluate(
+        [TOTAL, TOTAL], "--strategy", "react", "--executor", "other", report="suite-react.json"
+    )
+    capsys.readouterr()
+    call_command("evaluate", "--compare", "suite-plan.json", "suite-react.json")
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["line-1", "right", "right"] in lines and [
+        "line-2",
+        "wrong",
+        "right",
+        "differs",
+    ] in lines
+
+
+def test_it_reaches_nothing_and_stays_out_of_peoples_way(
+    evaluate, models, smtp, api, ada, client, postgres
+):
+    place = {"host": "127.0.0.1", "port": postgres.port, "database": "postgres", "user": "owner"}
+    StoredService.objects.create(kind="postgres", name="warehouse", settings=place)
+    remote = sql("q", "SELECT 1", {"connection": "warehouse"})
+    models.always("strong", says({"steps": [mail(), remote]}))
+    [result] = evaluate([TOTAL])["results"]
+    run = Run.objects.get()
+    assert {each.step for each in run.plan.errors()} == {"mail", "q"} and not smtp.messages
+    assert "warehouse" not in models.requests[0].prompt
+    client.force_login(ada)
+    assert "An evaluation" in client.get(result["trace"]).text
+
+    waiting = api.start(calc("a"))
+    working = api.decide(api.start(calc("a")), "approve")
+    Run.objects.filter(pk__in=[waiting["id"], working["id"]]).update(evaluation="other")
+    assert api.get("/runs")["count"] == 0 and "Do the job" not in client.get("/inbox").text
+    assert leases.claim(Job.objects.get(run=working["id"]).pk) is None
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"goal": ', "line 3: it is not JSON"),
+        ("[]", "line 3: a task must be a JSON object"),
+        ({"goal": "?"}, "line 3: `expect`: Field required"),
+        ({**TOTAL, "expect": {"number": 1, "text": "a"}}, "line 3: `expect`: give exactly one"),
+        ({**TOTAL, "files": ["gone.csv"]}, "line 3: there is no file"),
+        ({**TOTAL, "id": "line-1"}, "line 3: an earlier task has the id"),
+        ({**TOTAL, "files": ["suite.jsonl", "empty.csv"]}, "Task line-3: "),
+    ],
+)
+def test_a_malformed_suite_is_refused_before_any_call(evaluate, models, tmp_path, line, message):
+    (tmp_path / "empty.csv").touch()
+    with pytest.raises(CommandError, match=message):
+        evaluate([TOTAL, "", line])
+    assert not models.requests
+
+
+def test_the_shipped_suites_are_what_their_script_works_out(tmp_path):
+    make_suites.write(tmp_path)
+    made, shipped = (
+        {p.name: p.read_bytes() for p in each.iterdir()} for each in (tmp_path, SHIPPED)
+    )
+    assert made == shipped
+    tuning, unseen = (read_suite(SHIPPED / f"{name}.jsonl") for name in ("tuning", "unseen"))
+    assert (len(tuning), len({task.goal for task in [*tuning, *unseen]})) == (20, 40)
