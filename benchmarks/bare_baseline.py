@@ -14,7 +14,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentsite.settings")
 django.setup()
 
 from plans.engine.context import attached_tables  # noqa: E402
-from plans.engine.endpoints import require_endpoint  # noqa: E402
+from plans.engine.endpoints import brief_tokens, require_endpoint  # noqa: E402
 from plans.evaluation.reports import Result  # noqa: E402
 from plans.evaluation.runner import Runner  # noqa: E402
 from plans.evaluation.suites import Task  # noqa: E402
@@ -22,8 +22,8 @@ from plans.language.values import JsonObject  # noqa: E402
 from plans.llm import gateway  # noqa: E402
 from plans.llm.types import Request  # noqa: E402
 from plans.management.commands import evaluate  # noqa: E402
-from plans.roles.briefing import describe_tables  # noqa: E402
 from plans.roles.moves import opening  # noqa: E402
+from plans.roles.table_briefs import brief_tables  # noqa: E402
 
 PROMPT = (
     "Reply with one DuckDB SQL query that answers the question, and nothing else."
@@ -33,14 +33,11 @@ PROMPT = (
 
 class BareRunner(Runner):
     def run(self, task: Task, plan: JsonObject | None = None) -> Result:
-        started, tables = (
-            time.monotonic(),
-            attached_tables(a.upload for a in self.attachments(task)),
-        )
-        messages = opening(PROMPT, describe_tables(tables), f"Today is {task.today}.", task.goal)
-        reply = gateway.complete(
-            require_endpoint("planner"), Request(messages=messages, max_output_tokens=500)
-        )
+        started, endpoint = time.monotonic(), require_endpoint("planner")
+        tables = attached_tables(each.upload for each in self.attachments(task))
+        described = brief_tables(tables, task.goal, brief_tokens(endpoint)).text
+        messages = opening(PROMPT, described, f"Today is {task.today}.", task.goal)
+        reply = gateway.complete(endpoint, Request(messages=messages, max_output_tokens=500))
         fenced = re.search(r"```(?:sql)?(.*?)```", reply.message.text, re.DOTALL)
         query = fenced[1] if fenced else reply.message.text
         query = "SELECT 'The data cannot say.'" if "CANNOT" in query else query

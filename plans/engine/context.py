@@ -11,10 +11,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine import progress
-from plans.engine.endpoints import has_model
+from plans.engine.endpoints import brief_tokens, endpoint_for, has_model
 from plans.engine.toolbox import available_tools
 from plans.language.continuity import lock_problems
-from plans.language.document import read_document
+from plans.language.document import Step, read_document
 from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
@@ -22,6 +22,7 @@ from plans.models import Attachment, Plan, Run, StepRun, Upload, User
 from plans.models.prepared import prepared
 from plans.roles.briefing import Situation
 from plans.roles.drafting import Drafting
+from plans.roles.table_briefs import brief_tables
 from plans.tables.schema import AttachedTable, Table, distinct_names
 from plans.tables.stand_ins import stand_in_problems
 from plans.tools import registry
@@ -154,7 +155,15 @@ class RunContext:
             max_steps=self.planner_step_limit,
             max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
             max_depth=settings.PLANROOM_MAX_DEPTH,
+            brief_tokens=brief_tokens(endpoint_for("planner")),
         )
+
+    def describe_tables(self, step: Step) -> str:
+        """For an agent step, if it can query them."""
+        if "sql_query" not in step.tools:
+            return ""
+        tokens = brief_tokens(endpoint_for(step.model))
+        return brief_tables(self.workspace.tables, step.instruction, tokens).text
 
     def workspace_for(self, step_run: StepRun, tool: Tool) -> Workspace:
         made = progress.files_in_reach(step_run) if tool.spec.file_arguments else {}

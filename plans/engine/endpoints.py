@@ -41,6 +41,12 @@ def require_endpoint(role: str) -> Endpoint:
     raise Fault("no_model", f"No {role} model is set up. An admin can add one under Settings.")
 
 
+def brief_tokens(endpoint: Endpoint | None) -> int:
+    """How many may go on tools and tables. The rules, results and repairs need room too."""
+    allowance, context = settings.PLANROOM_MAX_BRIEF_TOKENS, endpoint and endpoint.context_tokens
+    return min(allowance, context * 2 // 5) if context else allowance
+
+
 def has_model() -> bool:
     return endpoint_for("planner") is not None
 

@@ -6,8 +6,10 @@ from plans.engine.leases import Lease
 from plans.engine.scheduling import advance
 from plans.engine.transitions import Transition
 from plans.errors import Fault
+from plans.language.validation import Setting, validate
+from plans.language.values import JsonObject
 from plans.models import Job, Plan, Run
-from plans.roles.planner import Planner
+from plans.roles.planner import DATA_MISSING, Planner
 
 SOURCE = Plan.Source.PLANNER
 
@@ -39,6 +41,13 @@ def work(lease: Lease) -> None:
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:
     change.release(job)
+    if change.run.plan_id is None and fault.code == DATA_MISSING:
+        # The planner may be wrong, so the person can still reply to it, or write the steps.
+        empty: JsonObject = {"steps": []}
+        draft = revisions.Draft(empty, SOURCE, validate(empty, Setting(tools={})))
+        revisions.put_up_for_review(change, draft, fault.message)
+        change.run.error = fault.as_json()
+        return
     if change.run.plan_id is None:
         lifecycle.end(change, Run.Status.FAILED, fault.as_json())
         return

@@ -95,7 +95,7 @@ def _run_agent(attempt: Attempt) -> JsonObject:
         names=attempt.names,
         results=results,
         tools={name: attempt.listed_tool(name).spec for name in step.tools},
-        tables=attempt.context.workspace.tables,
+        tables=attempt.context.describe_tables(step),
         file_names=list(attempt.context.workspace.texts),
         max_turns=settings.PLANROOM_MAX_AGENT_TURNS,
         max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,

@@ -4,6 +4,7 @@ from datetime import date
 
 from django.conf import settings
 
+from plans.engine.endpoints import brief_tokens
 from plans.errors import Fault
 from plans.language.document import Step
 from plans.language.validation import Setting, validate
@@ -29,6 +30,7 @@ def try_planning(endpoint: Endpoint) -> str:
         settings.PLANROOM_MAX_PLANNER_STEPS,
         settings.PLANROOM_MAX_REPLY_TOKENS,
         settings.PLANROOM_MAX_DEPTH,
+        brief_tokens(endpoint),
     )
     replies: list[Reply] = []
     while isinstance(move := Planner(drafting)(replies), AskModel):
@@ -48,7 +50,7 @@ def try_planning(endpoint: Endpoint) -> str:
 def try_tool_calling(endpoint: Endpoint) -> str:
     step = Step(id="sum", title="Multiply", kind="agent", instruction=_GOAL, tools=list(_TOOLS))
     cap = settings.PLANROOM_MAX_REPLY_TOKENS
-    move = Executor(_GOAL, step, {}, {}, _TOOLS, (), max_turns=1, max_output_tokens=cap)([])
+    move = Executor(_GOAL, step, {}, {}, _TOOLS, "", max_turns=1, max_output_tokens=cap)([])
     assert isinstance(move, AskModel)
     made = gateway.complete(endpoint, move.request).message.tool_calls
     if not any(call.name == CALCULATOR.name and call.malformed is None for call in made):

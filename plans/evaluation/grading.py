@@ -25,7 +25,7 @@ class Grade(StrEnum):
 
 
 def grade(task: Task, answer: str | None, gave_up: bool = False) -> Grade:
-    """`answer` is None if the run did not succeed. `gave_up` says that a replanner ended it."""
+    """`answer` is None if the run did not succeed. `gave_up` says that a model declined."""
     expected = task.expect
     if answer is None:
         return Grade.RIGHT if gave_up and expected.unanswerable else Grade.NO_ANSWER

@@ -19,6 +19,7 @@ from plans.evaluation.suites import Task, checksum_of
 from plans.language.values import JsonObject
 from plans.llm.prices import in_dollars
 from plans.models import Attachment, Call, Decision, Goal, Replan, Run, Upload, User
+from plans.roles.planner import DATA_MISSING
 
 # Planroom's own local tools. A team's or a server's may reach anything, whatever its class.
 TOOLS = ["sql_query", "calculator", "python", "read_file", "write_file"]
@@ -62,22 +63,26 @@ class Runner:
             raise Conflict(last.error["message"])
         return _result_of(task, run, stopped, time.monotonic() - started)
 
-    def _see_through(self, run: Run) -> str:
-        """Gives what it stopped for, if it did not come to an end."""
+    def _see_through(self, run: Run) -> JsonObject | None:
+        """Gives what it stopped for, as an error, if it did not come to an end."""
         while not run.has_ended:
             time.sleep(_POLL_SECONDS)
             run.refresh_from_db()
             if paused := run.family.filter(paused=True).first():
                 raise Conflict(paused.error["message"] if paused.error else "The run was paused.")
             for decision in Decision.objects.under(run).open():
-                if reason := _needs_a_person(decision):
-                    return reason
-                try:
-                    with suppress(Conflict):  # It was withdrawn a moment ago.
-                        answer_decision(self.actor, decision.id, Answer("approve"))
-                except Invalid as refusal:
-                    return str(refusal)
-        return ""
+                if stopped := decision.run.error or self._approve(decision):
+                    return stopped
+        return None
+
+    def _approve(self, decision: Decision) -> JsonObject | None:
+        if not (reason := _needs_a_person(decision)):
+            try:
+                with suppress(Conflict):  # It was withdrawn a moment ago.
+                    answer_decision(self.actor, decision.id, Answer("approve"))
+            except Invalid as refusal:
+                reason = str(refusal)
+        return {"code": "needs_a_person", "message": reason} if reason else None
 
     def _cancel(self, run: Run) -> None:
         with suppress(Conflict):
@@ -104,23 +109,22 @@ def _needs_a_person(decision: Decision) -> str:
     return "" if decision.kind == Decision.Kind.PLAN else f"It needed a {decision.kind} decision."
 
 
-def _result_of(task: Task, run: Run, stopped: str, seconds: float) -> Result:
+def _result_of(task: Task, run: Run, stopped: JsonObject | None, seconds: float) -> Result:
     answer = run.answer if run.status == Run.Status.SUCCEEDED else None
-    error = run.error or {"code": "", "message": stopped}
+    error = run.error or stopped or {"code": "", "message": "It was cancelled."}
     replies = run.calls.filter(role="planner", status=Call.Status.SUCCEEDED).count()
-    is_planned, spend = (
-        run.calls.filter(role="planner").exists(),
-        Call.objects.settled_under(run).spend(),
-    )
+    is_planned = run.calls.filter(role="planner").exists()
+    is_valid = bool(run.started_at) or error["code"] == DATA_MISSING
+    spend = Call.objects.settled_under(run).spend()
     return Result(
         id=task.id,
         kind=task.kind,
         digest=task.digest(),
-        grade=grade(task, answer, gave_up=error["code"] == "gave_up"),
+        grade=grade(task, answer, gave_up=error["code"] in ("gave_up", DATA_MISSING)),
         answer=error["message"] if answer is None else answer,
         trace=f"{settings.SITE_ADDRESS}{run.get_absolute_url()}/trace",
-        valid_at_once=bool(run.started_at) and replies == 1 if is_planned else None,
-        valid_in_the_end=bool(run.started_at) if is_planned else None,
+        valid_at_once=is_valid and replies == 1 if is_planned else None,
+        valid_in_the_end=is_valid if is_planned else None,
         repairs=max(0, replies - 1),
         steps=len(run.plan.graph) if run.plan else 0,
         replans=Replan.objects.filter(run__root=run, asked_model=True).count(),

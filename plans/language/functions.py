@@ -8,9 +8,10 @@ from decimal import Decimal
 
 from plans.language.arithmetic import EXACT, add, describe, number, tidy
 from plans.language.expressions import ExpressionError
-from plans.language.values import Json, to_text, type_of
+from plans.language.values import Json, JsonObject, to_text, type_of
 
 MAX_TEXT_LENGTH = 10_000_000
+_MOST_CELLS_IN_WORDS = 10
 
 
 def _len(value: Json) -> int:
@@ -105,6 +106,35 @@ def table(rows: Json) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
+def _words(rows: Json) -> str:
+    """All of a query's result, whatever its size, for the end of a sentence."""
+    if not all(isinstance(row, dict) and row for row in _list(rows)):
+        raise ExpressionError("words() needs a list of objects, such as a query's rows.")
+    if sum(map(len, rows)) > _MOST_CELLS_IN_WORDS:
+        return f"\n\n{table(rows)}\n\n"
+    *others, last = [_row_in_words(row) for row in rows] or ["none"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _row_in_words(row: JsonObject) -> str:
+    first, *rest = map(_cell_in_words, row.values())
+    if not rest:
+        return first
+    labelled = [f"{name.replace('_', ' ')} {_cell_in_words(each)}" for name, each in row.items()]
+    if isinstance(next(iter(row.values())), str):
+        return f"{first} ({', '.join(labelled[1:])})"
+    return f"{labelled[0]} ({', '.join(labelled[1:])})"
+
+
+def _cell_in_words(value: Json) -> str:
+    """An average has more places than anyone wants to read."""
+    if isinstance(value, Decimal) and abs(value) >= 1:
+        value = _round(value, 4) if int(value.as_tuple().exponent) < -4 else value
+    return (
+        "none" if value is None else f"{value:f}" if isinstance(value, Decimal) else to_text(value)
+    )
+
+
 def _cell(value: Json) -> str:
     if value is None:
         return ""
@@ -149,4 +179,5 @@ FUNCTIONS: dict[str, Callable[..., Json]] = {
     "text": to_text,
     "unique": _unique,
     "upper": lambda value: to_text(value).upper(),
+    "words": _words,
 }

@@ -19,6 +19,7 @@ from plans.errors import Fault, Interrupted, Outlook
 from plans.language.values import Json, JsonObject, dumps, size_in_bytes
 from plans.llm import chat, failures, responses
 from plans.llm.assembly import Assembly, as_object
+from plans.llm.tokens import prompt_tokens
 from plans.llm.types import Endpoint, Reply, Request, Usage
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ CHARACTERS_PER_TOKEN = 4
 _MOST_CHARACTERS_PER_TOKEN = 12
 # What a server's chat template adds to a prompt, at most.
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 500, 10
+# Than an estimate of tokens could be out by.
+_CLEARLY_MORE = 1.3
 _LIST_SECONDS = 10
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank")
 _PIECES_WITHOUT_TOKENS = 16
@@ -47,7 +50,9 @@ def complete(
     """`on_text` gets the text so far, as it grows. Raises `Fault` or `Interrupted`."""
     _check_fit(endpoint, request)
     call = _Call(endpoint, request, wait_seconds or settings.PLANROOM_MODEL_WAIT_SECONDS)
-    return asyncio.run(call.supervise(on_text, stop or threading.Event()))
+    reply = asyncio.run(call.supervise(on_text, stop or threading.Event()))
+    _check_read_whole(endpoint, request, reply.usage)
+    return reply
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
@@ -68,13 +73,6 @@ def list_models(endpoint: Endpoint) -> list[str]:
     return [name for name in names if name and not _NOT_FOR_CHAT.search(name)]
 
 
-def estimate_tokens(request: Request) -> int:
-    parts = [message.model_dump(include={"text", "tool_calls"}) for message in request.messages]
-    return (
-        len(dumps([parts, [tool.model_dump() for tool in request.tools]])) // CHARACTERS_PER_TOKEN
-    )
-
-
 def worst_case(request: Request) -> Usage:
     """No token is shorter than a byte, in any language."""
     wrapping = _TEMPLATE_TOKENS + _TOKENS_A_MESSAGE * len(request.messages)
@@ -84,9 +82,22 @@ def worst_case(request: Request) -> Usage:
 
 def _check_fit(endpoint: Endpoint, request: Request) -> None:
     """Some servers drop the start of a prompt that is too long, without a word."""
-    if endpoint.context_tokens and (size := estimate_tokens(request)) > endpoint.context_tokens:
-        detail = f" It is about {size:,} tokens, and the context is {endpoint.context_tokens:,}."
-        raise _unbilled(failures.overflow(endpoint, detail))
+    if context := endpoint.context_tokens:
+        size, for_reply = prompt_tokens(request), min(request.max_output_tokens, context // 8)
+        if size + for_reply > context:
+            detail = (
+                f" It is about {size:,} tokens, the reply needs {for_reply:,},"
+                f" and the context is {context:,}."
+            )
+            raise _unbilled(failures.overflow(endpoint, detail))
+
+
+def _check_read_whole(endpoint: Endpoint, request: Request, usage: Usage | None) -> None:
+    """Such a server says that it read just its context's worth, which is a round number."""
+    read = usage.input_tokens if usage else 0
+    is_round = any(0 <= 2**power - read <= 16 for power in range(10, 18))
+    if is_round and (size := prompt_tokens(request)) > read * _CLEARLY_MORE:
+        raise failures.overflow(endpoint, f" The server read {read:,} of about {size:,} tokens.")
 
 
 def _unbilled(fault: Fault, is_certain: bool = True) -> Fault:

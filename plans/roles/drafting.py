@@ -7,15 +7,10 @@ from typing import TypeVar
 from plans.language.problems import Problem, errors
 from plans.language.values import BadJson, Json, JsonObject
 from plans.llm.types import Message, Reply, Request
-from plans.roles.briefing import (
-    Situation,
-    describe_guides,
-    describe_moment,
-    describe_tables,
-    describe_tools,
-)
+from plans.roles.briefing import Situation, describe_moment
+from plans.roles.inventory import Inventory, take_inventory
 from plans.roles.lenient import find_json, read_plan
-from plans.roles.moves import AskModel, Finish, History, opening, prompt
+from plans.roles.moves import AskModel, Finish, History, opening, prompt, prompt_for
 
 REPAIRS = 2
 _MOST_PROBLEMS_SHOWN = 10
@@ -30,15 +25,21 @@ class Drafting:
     max_steps: int
     max_output_tokens: int
     max_depth: int
+    # For describing the tools and tables.
+    brief_tokens: int
 
-    def brief(self, *sections: str, more_rules: str = "") -> list[Message]:
+    def inventory(self, *wishes: str) -> Inventory:
+        """If not all fits, what the goal and the `wishes` speak of comes first."""
+        focus = " ".join([self.situation.goal, *wishes])
+        return take_inventory(self.situation, focus, self.brief_tokens)
+
+    def brief(self, inventory: Inventory, *sections: str, more_rules: str = "") -> list[Message]:
         situation = self.situation
-        rules = prompt("planner").replace("$max_steps", str(self.max_steps))
-        rules = rules.replace("$subplan\n", f"{prompt('delegate')}\n" * situation.may_delegate)
+        rules = prompt_for("planner", inventory.abilities)
+        rules = rules.replace("$max_steps", str(self.max_steps))
         return opening(
-            f"{rules}\n\n{describe_tools(situation.tools.values())}\n\n{more_rules}".strip(),
-            describe_tables(situation.tables),
-            describe_guides(situation.tools.values()),
+            f"{rules}\n\n{inventory.tools.text}\n\n{more_rules}".strip(),
+            inventory.data,
             f"Files: {', '.join(situation.file_names)}" if situation.file_names else "",
             describe_moment(situation),
             situation.background,

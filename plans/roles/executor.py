@@ -11,11 +11,10 @@ from plans.language.toolspec import ToolSpec
 from plans.language.values import BadJson, Json, JsonObject, dumps, has_type, loads, to_text
 from plans.language.wording import count, shorten
 from plans.llm.types import Message, Reply, Request, ToolCall, ToolOffer
-from plans.roles.briefing import describe_guides, describe_tables, without_titles
 from plans.roles.lenient import find_json
 from plans.roles.moves import AskModel, Finish, History, Move, ToolAnswer, UseTool, opening, prompt
 from plans.roles.pager import Pager
-from plans.tables.schema import AttachedTable
+from plans.roles.tool_briefs import describe_guides, without_titles
 
 REPORT_SURPRISE = ToolOffer(
     name="report_surprise",
@@ -45,7 +44,8 @@ class Executor:
     names: Mapping[str, Json]
     results: Mapping[str, JsonObject]
     tools: Mapping[str, ToolSpec]
-    tables: Sequence[AttachedTable]
+    # Their description.
+    tables: str
     max_turns: int
     max_output_tokens: int
     file_names: Sequence[str] = ()
@@ -107,7 +107,7 @@ class Executor:
             prompt("executor"),
             f"The overall goal, for context only: {self.goal}" if not self.explores else "",
             self.moment if self.explores else "",
-            describe_tables(self.tables) if "sql_query" in self.tools else "",
+            self.tables,
             f"Files: {', '.join(self.file_names)}"
             * bool(self.file_names and "read_file" in self.tools),
             describe_guides(self.tools.values()),

@@ -35,6 +35,12 @@ def _leading_values(text: str) -> Iterator[str]:
             yield text[start.start() : json.JSONDecoder().raw_decode(text, start.start())[1]]
 
 
+def what_is_missing(reply: Json) -> str:
+    """Why a planner wrote no steps, if it says that the data cannot serve the goal."""
+    missing = reply.get("missing") if isinstance(reply, dict) and not reply.get("steps") else None
+    return shorten(missing.replace("\0", "").strip(), 1000) if isinstance(missing, str) else ""
+
+
 def read_plan(
     value: Json, tools: Mapping[str, ToolSpec], table_names: Collection[str] = ()
 ) -> JsonObject:

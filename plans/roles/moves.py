@@ -1,6 +1,7 @@
 """What a role can ask of the engine, and what it is told has happened."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -8,6 +9,8 @@ from typing import Literal, TypeAlias
 
 from plans.language.values import Json, JsonObject
 from plans.llm.types import Message, Reply, Request
+
+_CONDITIONAL = re.compile(r"\[([\w ]+)\] (.*)")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,16 @@ Role: TypeAlias = Callable[[History], Move]
 @cache
 def prompt(name: str) -> str:
     return (files("plans.roles") / "prompts" / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def prompt_for(name: str, abilities: Collection[str]) -> str:
+    """A line that begins `[a b]` is kept only for a run that has both abilities."""
+    lines = (_CONDITIONAL.fullmatch(line) or line for line in prompt(name).splitlines())
+    return "\n".join(
+        line if isinstance(line, str) else line[2]
+        for line in lines
+        if isinstance(line, str) or set(line[1].split()) <= set(abilities)
+    ).strip()
 
 
 def opening(system: str, *sections: str) -> list[Message]:

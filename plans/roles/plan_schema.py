@@ -1,31 +1,32 @@
 """The JSON Schema that steers a planner's reply, on servers that can enforce one."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import get_args
 
 from plans.language.document import ValueType
 from plans.language.toolspec import ToolSpec
 from plans.language.values import JsonObject, dumps
-from plans.roles.briefing import without_titles
+from plans.roles.inventory import Inventory
+from plans.roles.tool_briefs import without_titles
 
 _TEXT = {"type": "string"}
 _TEXTS = {"type": "array", "items": _TEXT}
 _INSTRUCTION = {"instruction": _TEXT}
 
 
-def plan_schema(
-    tools: Collection[ToolSpec], *, with_inputs: bool = False, may_delegate: bool = True
-) -> JsonObject:
+def plan_schema(inventory: Inventory, *, with_inputs: bool = False) -> JsonObject:
     """A small model fills in every field that it is offered, so `inputs` must be asked for."""
-    names = [tool.name for tool in tools]
+    tools = inventory.tools.described
+    names = [*(tool.name for tool in tools), *inventory.tools.named]
     listed = {"tools": {"type": "array", "items": {"enum": names}}} if names else {}
     of_agents = {"outputs": _declarations({}), "model": {"enum": ["executor", "planner"]}}
     kinds = [
         *map(_tool_step, tools),
         _step("agent", _INSTRUCTION, {**listed, **of_agents, "for_each": _TEXT}),
         _step("ask", _INSTRUCTION, {"choices": _TEXTS}),
-        *[_step("subplan", _INSTRUCTION, listed)] * may_delegate,
+        *[_step("subplan", _INSTRUCTION, listed)] * ("subplans" in inventory.abilities),
     ]
+    optional = {"inputs": _declarations({"default": {}})} if with_inputs else {}
     return _object(
         {
             "summary": _TEXT,
@@ -33,14 +34,14 @@ def plan_schema(
             "steps": {"type": "array", "items": {"anyOf": kinds}},
             "answer": _TEXT,
         },
-        {"inputs": _declarations({"default": {}})} if with_inputs else {},
+        optional | ({"missing": _TEXT} if "data" in inventory.abilities else {}),
     )
 
 
-def verdict_schema(verdicts: Iterable[str], tools: Collection[ToolSpec]) -> JsonObject:
+def verdict_schema(verdicts: Iterable[str], inventory: Inventory) -> JsonObject:
     """The reason comes first, so that a model has thought before it gives its verdict."""
     required = {"reason": _TEXT, "verdict": {"enum": list(verdicts)}}
-    return _object(required, {"plan": plan_schema(tools)})
+    return _object(required, {"plan": plan_schema(inventory)})
 
 
 def _tool_step(tool: ToolSpec) -> JsonObject:

@@ -4,12 +4,15 @@ import re
 from dataclasses import dataclass, field
 
 from plans.errors import Fault
-from plans.language.values import Json, JsonObject, dumps, type_of
+from plans.language.values import Json, JsonObject, dumps, to_text, type_of
 from plans.language.wording import shorten
 from plans.roles.drafting import Drafting, last_words
-from plans.roles.moves import Finish, History, Move, prompt
+from plans.roles.inventory import LEFT_OUT
+from plans.roles.lenient import what_is_missing
+from plans.roles.moves import Finish, History, Move, prompt, prompt_for
 from plans.roles.plan_schema import plan_schema
 
+DATA_MISSING = "data_missing"
 _CUES = {
     "example_each": r"\b(e?-?mail|remind|notify|send|write to)\b.{0,40}\b(each|every)",
     "example_when": r"\b(if|unless)\b",
@@ -26,23 +29,26 @@ class Planner:
     comments: list[str] = field(default_factory=list)
 
     def __call__(self, history: History) -> Move:
+        inventory = self.drafting.inventory(*self.comments, dumps(self.current or ""))
         messages = self.drafting.brief(
+            inventory,
             f"{prompt('inputs')} {dumps(self.inputs)}" if self.inputs else "",
-            *self._examples(),
-            self._change_request() or prompt("reminder"),
+            *(prompt_for(name, inventory.abilities) for name in self._examples()),
+            self._change_request() or prompt_for("reminder", inventory.abilities),
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
-        situation = self.drafting.situation
-        schema = plan_schema(
-            situation.tools.values(), with_inputs=with_inputs, may_delegate=situation.may_delegate
-        )
+        schema = plan_schema(inventory, with_inputs=with_inputs)
         move = self.drafting.converse(history, messages, schema, self._read)
-        return Finish(self._nothing_usable(history)) if move == Finish(None) else move
+        if not isinstance(move, Finish):
+            return move
+        if isinstance(move.result, str):
+            raise Fault(DATA_MISSING, f"{move.result} {inventory.left_out}".strip())
+        return Finish(_noting(inventory.left_out, move.result or self._nothing_usable(history)))
 
     def _examples(self) -> list[str]:
         """A small model copies any example that it is shown, so each waits for its cue."""
         asked = " ".join([self.drafting.situation.goal, *self.comments])
-        return [prompt(name) for name, cue in _CUES.items() if re.search(cue, asked, re.I | re.S)]
+        return [name for name, cue in _CUES.items() if re.search(cue, asked, re.I | re.S)]
 
     def _change_request(self) -> str:
         if self.current is None:
@@ -53,7 +59,9 @@ class Planner:
             f"{prompt('revise')}\n{self.comments[-1]}"
         )
 
-    def _read(self, given: Json) -> tuple[JsonObject | None, list[str]]:
+    def _read(self, given: Json) -> tuple[JsonObject | str | None, list[str]]:
+        if missing := what_is_missing(given):
+            return missing, []
         document = self.drafting.read_plan(given)
         # A small model forgets to declare the inputs that it was given, and we know their types.
         known = {name: {"type": type_of(v)} for name, v in self.inputs.items() if v is not None}
@@ -67,3 +75,12 @@ class Planner:
         if self.current is not None:
             raise Fault("planner_bad_reply", said)
         return {"summary": said, "steps": []}
+
+
+def _noting(left_out: str, document: JsonObject) -> JsonObject:
+    """Among the assumptions, which a reviewer reads first. An earlier revision's note goes."""
+    if not isinstance(given := document.get("assumptions", []), list):
+        return document
+    kept = [each for each in given if not to_text(each).startswith(LEFT_OUT)]
+    noted = [*kept, left_out] if left_out else kept
+    return document if noted == given else document | {"assumptions": noted}

@@ -1,7 +1,7 @@
 """The replanner: says what to do when a run under way meets something that its plan did not."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plans.errors import Fault
 from plans.language.continuity import with_steps_kept
@@ -9,6 +9,7 @@ from plans.language.values import Json, JsonObject, dumps, to_text
 from plans.language.wording import shorten
 from plans.roles.briefing import Outcome, describe_outcomes, excerpt
 from plans.roles.drafting import Drafting, last_words
+from plans.roles.lenient import what_is_missing
 from plans.roles.moves import Finish, History, Move, prompt
 from plans.roles.plan_schema import verdict_schema
 
@@ -37,7 +38,9 @@ class Replanner:
     turned_down: Sequence[JsonObject]
 
     def __call__(self, history: History) -> Move:
+        inventory = self.drafting.inventory(dumps(self.current), *self.causes)
         messages = self.drafting.brief(
+            inventory,
             f"The plan:\n{dumps(self.current)}",
             *describe_outcomes(self.outcomes),
             _listed("Writes already made:", [excerpt(w, _WRITE_CHARACTERS) for w in self.writes]),
@@ -45,11 +48,14 @@ class Replanner:
             _listed("Why the run has stopped:", self.causes),
             more_rules=prompt("replanner"),
         )
-        schema = verdict_schema(VERDICTS, self.drafting.situation.tools.values())
+        schema = verdict_schema(VERDICTS, inventory)
         move = self.drafting.converse(history, messages, schema, self._read)
         if move == Finish(None):
             said = shorten(last_words(history), 300)
             raise Fault("planner_bad_reply", f"Its reply was not a verdict: “{said}”")
+        if isinstance(move, Finish) and inventory.left_out:
+            reason = f"{move.result.reason} {inventory.left_out}".strip()
+            return Finish(replace(move.result, reason=reason))
         return move
 
     def _read(self, given: Json) -> tuple[Proposal | None, list[str]]:
@@ -63,6 +69,8 @@ class Replanner:
             return None, [f"`verdict` must be one of {', '.join(VERDICTS)}."]
         if verdict != "revise":
             return Proposal(verdict, reason), []
+        if missing := what_is_missing(plan):
+            return Proposal("give_up", missing), []
         if not isinstance(plan, dict | list):
             return None, ["The verdict revise needs a `plan`."]
         document = with_steps_kept(self.current, self.drafting.read_plan(plan), self.locked)

@@ -15,6 +15,9 @@ class Column:
     samples: list[Json] = field(default_factory=list)
     # The lowest and highest value, for numbers and dates.
     range: list[Json] | None = None
+    # Every value, for text that repeats a few.
+    choices: list[str] = field(default_factory=list)
+    has_nulls: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,16 @@
 """Writing typed tables into a file's DuckDB database, and describing them."""
 
 import csv
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
 
-from plans.language.values import from_python, to_text
-from plans.language.wording import shorten
 from plans.tables.cells import Cells
 from plans.tables.column_types import choose_readings
 from plans.tables.grids import Grid
 from plans.tables.overrides import Overrides
 from plans.tables.schema import (
-    Column,
     Notes,
     Table,
     distinct_names,
@@ -22,10 +18,8 @@ from plans.tables.schema import (
     quote_text,
     table_name,
 )
+from plans.tables.summaries import summarise
 from plans.tables.totals import audit_totals
-
-_SAMPLES = 3
-_RANGED = re.compile(r"\w*INT\w*|DECIMAL\(.*\)|DOUBLE|FLOAT|DATE|TIMESTAMP[\w ]*")
 
 
 @dataclass
@@ -63,7 +57,7 @@ class Store:
             audit_totals(self.connection, stored, grid)
         [(row_count,)] = run(f"SELECT count(*) FROM {stored}").fetchall()
         described = run(f"DESCRIBE {stored}").fetchall()
-        columns = [_summarise(self.connection, stored, each[0], each[1]) for each in described]
+        columns = [summarise(self.connection, stored, each[0], each[1]) for each in described]
         if not row_count:
             notes.warn("There is a header but no rows.")
         self.tables.append(Table(name, columns, row_count))
@@ -89,17 +83,3 @@ def _stage(connection: duckdb.DuckDBPyConnection, grid: Grid, path: Path) -> Non
         auto_detect = false, header = false, delim = ',', quote = '"', escape = '"',
         new_line = '\\n', max_line_size = 8000000, buffer_size = 16000000)"""
     )
-
-
-def _summarise(connection: duckdb.DuckDBPyConnection, table: str, name: str, kind: str) -> Column:
-    column = quote_name(name)
-    first = f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 200"
-    found = from_python([value for (value,) in connection.execute(first).fetchall()])
-    values = list({to_text(value): value for value in found}.values())[:_SAMPLES]
-    samples = [shorten(to_text(v), 60) if isinstance(v, str | list | dict) else v for v in values]
-    extremes = None
-    if values and _RANGED.fullmatch(kind):
-        extremes = connection.execute(
-            f"SELECT min({column}), max({column}) FROM {table}"
-        ).fetchone()
-    return Column(name, kind, from_python(samples), from_python(extremes))

@@ -191,7 +191,9 @@ def _clipped(text: str) -> str:
 def _chip(expression: Expression, titles: Mapping[str, str]) -> SafeString:
     label = expression.source
     # How a value is formatted says nothing of where it comes from.
-    if wrapped := re.fullmatch(r"(?:money|round|date|table|text)\(([^(),]*)(?:,[^()]*)?\)", label):
+    if wrapped := re.fullmatch(
+        r"(?:money|round|date|table|text|words)\(([^(),]*)(?:,[^()]*)?\)", label
+    ):
         label = wrapped[1]
     owners = {"item": "Each item", "me": "You", "inputs": "Input", **titles}
 

@@ -4,6 +4,9 @@ import threading
 import pytest
 
 from plans.errors import Fault, Interrupted, Outlook
+from plans.errors import Fault
+from plans.llm import gateway
+from plans.llm.types import Endpoint, Message, Request
 from tests.support.model_server import Stream, Whole, delta, ending, fails, says, says_when
 from tests.support.waiting import free_port
 
@@ -116,6 +119,20 @@ def test_retry_after_is_passed_on(ask):
 def test_a_prompt_past_a_known_context_is_never_sent(ask, model_server):
     assert fault_from(ask, endpoint={"context_tokens": 2}).code == "model_context_overflow"
     assert model_server.requests == []
+
+
+def test_a_prompt_that_the_server_cut_without_a_word_is_refused(model_server):
+    endpoint = Endpoint("Test", model_server.url, "m")
+
+    def complete(numbers):
+        usage = {"choices": [], "usage": {"prompt_tokens": 4096, "completion_tokens": 1}}
+        model_server.script("m", Stream([delta("stop", content="Hi"), usage]))
+        message = Message(role="user", text=",".join(map(str, range(numbers))))
+        return gateway.complete(endpoint, Request(messages=[message], max_output_tokens=9))
+
+    assert complete(1700).message.text == "Hi"
+    with pytest.raises(Fault, match="The server read 4,096 of about"):
+        complete(3000)
 
 
 def test_keep_alives_are_not_progress(ask):

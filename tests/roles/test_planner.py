@@ -184,3 +184,21 @@ def test_a_planner_that_cannot_be_used_fails_the_run_with_advice(api, models):
         1,
     )
     assert "OPENAI_API_KEY" in run["error"]["message"]
+
+
+def test_a_planner_can_say_that_the_data_cannot_answer_and_be_overruled(
+    api, models, sales, client, ada
+):
+    run = planned(api, models, {"steps": [], "missing": "No <b>tax</b> column."}, files=[sales])
+    assert (run["status"], run["error"]["code"], len(models.requests)) == (
+        "review",
+        "data_missing",
+        1,
+    )
+    assert api.decide(run, "approve").code == 422
+    client.force_login(ada)
+    assert "No &lt;b&gt;tax&lt;/b&gt; column." in client.get(f"/runs/{run['id']}").text
+
+    models.script("strong", says(GOOD))
+    run = settle(api, api.decide(run, "revise", comment="Tax is a fifth of revenue"))
+    assert (run["error"], approve(api, run)["answer"]) == (None, "It is 2.")

@@ -5,7 +5,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from plans.language.toolspec import ToolClass, ToolSpec
-from plans.roles.briefing import describe_tools
+from plans.roles.tool_briefs import brief_tools
 from plans.tools.base import Tool
 from plans.web.forms.json_parts import ArgumentsForm
 
@@ -26,7 +26,7 @@ SPEC = ToolSpec("order", "Order.", ToolClass.WRITE, Order.model_json_schema(), {
 
 
 def test_the_planner_is_told_nested_fields():
-    assert "lines: [{sku: string}], ids?: [integer] | null" in describe_tools([SPEC])
+    assert "lines: [{sku: string}], ids?: [integer] | null" in brief_tools([SPEC], "", 1000).text
 
 
 def test_templates_fit_optional_and_whole_arguments():

@@ -1,0 +1,53 @@
+"""What a planner is told that a run has to work with, all within one allowance of tokens."""
+
+from dataclasses import dataclass
+
+from plans.llm.tokens import tokens_in
+from plans.roles.briefing import Situation
+from plans.roles.table_briefs import brief_tables
+from plans.roles.tool_briefs import ToolBrief, brief_tools, describe_guides
+
+LEFT_OUT = "For lack of room, the planner was shown only"
+_CUT = "The rest is left out for lack of room."
+
+
+@dataclass(frozen=True)
+class Inventory:
+    tools: ToolBrief
+    # The tables from files, and those of connections.
+    data: str
+    # What decides which lines of a prompt apply: the tools' names, and a few words more.
+    abilities: set[str]
+    # For the person. Blank if all was shown.
+    left_out: str
+
+
+def take_inventory(situation: Situation, focus: str, tokens: int) -> Inventory:
+    """The tools' share is fixed, so that their part of the prompt stays the same, and cached."""
+    tools = brief_tools(situation.tools.values(), focus, tokens // 2)
+    room = tokens - tokens_in(tools.text)
+    whole = describe_guides(tools.described)
+    guides = _first_lines(whole, room // 2 if situation.tables else room * 9 // 10)
+    tables = brief_tables(situation.tables, focus, room - tokens_in(guides))
+    cut = [tools.left_out, tables.left_out, "part of what connections offer" * (guides != whole)]
+    queries = situation.tools.get("sql_query")
+    abilities = {"data" if queries and (situation.tables or queries.guide) else "no_data"}
+    if situation.tools:
+        abilities |= {"tools", *["subplans"] * situation.may_delegate}
+    advice = "Offer it fewer tools or files, or name in the goal what it should use."
+    return Inventory(
+        tools,
+        f"{tables.text}\n\n{guides}".strip(),
+        abilities | {tool.name for tool in tools.described},
+        f"{LEFT_OUT} {'; '.join(filter(None, cut))}. {advice}" * any(cut),
+    )
+
+
+def _first_lines(text: str, tokens: int) -> str:
+    if tokens_in(text) <= tokens:
+        return text
+    kept, room = [], tokens - tokens_in(_CUT)
+    for line in text.splitlines():
+        if (room := room - tokens_in(line) - 1) >= 0:
+            kept.append(line)
+    return "\n".join([*kept, _CUT])

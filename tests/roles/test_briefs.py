@@ -1,0 +1,128 @@
+"""What the planner is told of tools, tables and dates, and what happens when not all fits."""
+
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plans.llm.tokens import tokens_in
+from plans.roles.briefing import Situation
+from plans.roles.inventory import take_inventory
+from plans.roles.periods import spell_out_periods
+from plans.tables.schema import AttachedTable, Column, Table
+from plans.tools.calculator import CALCULATOR
+from plans.tools.sql_query import SPEC as SQL
+from tests.support.engine import settle
+from tests.support.model_server import says
+from tests.support.plans import agent
+
+GOOD = {"assumptions": ["It is brief."], "steps": [agent("note", "Write a short note.")]}
+
+
+def served(number, description="Lists the records of one kind. " * 8):
+    return replace(CALCULATOR.spec, name=f"crm__tool_{number}", description=description)
+
+
+def table(name, width):
+    columns = [Column(f"measure_{n}", "VARCHAR", ["Nørre Åby", "東京", "x"]) for n in range(width)]
+    return AttachedTable(name, "", Table(name, columns, 10))
+
+
+def inventory(tools, tables, tokens, goal="Go"):
+    situation = Situation(goal, date(2026, 1, 1), {}, {each.name: each for each in tools}, tables)
+    return take_inventory(situation, goal, tokens)
+
+
+def briefed(api, models, **body):
+    models.script("strong", says(GOOD))
+    return settle(api, api.start(**body)), models.requests[-1]
+
+
+def test_of_a_hundred_tools_those_nearest_the_goal_are_described():
+    tools = [*map(served, range(99)), served(99, "Refunds an invoice. " * 20), SQL]
+    found = inventory(tools, [], 3000, "Which invoices were refunded?")
+    described = [tool.name for tool in found.tools.described]
+    assert {"crm__tool_99", "sql_query"} <= set(described) and len(described) < 20
+    assert f"{len(described)} of 101 tools in full, and {len(found.tools.named)}" in found.left_out
+    assert found.tools.named[-1] in found.tools.text and tokens_in(found.tools.text) <= 1500
+
+
+@given(
+    st.integers(0, 120),
+    st.lists(st.integers(1, 200), max_size=3) | st.just([2] * 150),
+    st.integers(0, 100),
+    st.integers(600, 6000),
+)
+def test_the_allowance_holds_and_whatever_is_left_out_is_said(tools, widths, remote, tokens):
+    queries = replace(SQL, guide="\n".join(f"remote_{n}(id int, name text)" for n in range(remote)))
+    specs = [queries, *map(served, range(tools))]
+    tables = [table(f"t{n}", width) for n, width in enumerate(widths)]
+    found, whole = (inventory(specs, tables, room) for room in (tokens, 10**6))
+    assert tokens_in(found.tools.text) + tokens_in(found.data) <= tokens
+    assert bool(found.left_out) == (
+        (found.tools.text, found.data) != (whole.tools.text, whole.data)
+    )
+
+
+def test_a_wide_table_is_cut_to_the_models_context_and_the_reviewer_is_told(api, models, settings):
+    settings.PLANROOM_CONTEXT_TOKENS = 4096
+    names = [*(f"Survey item {n}" for n in range(299)), "Churn reason"]
+    wide = api.upload("wide.csv", f"{','.join(names)}\n{','.join(['good'] * 300)}\n")["id"]
+    run, request = briefed(api, models, goal="Count the reasons for churn", files=[wide])
+    assert '"Churn reason" VARCHAR' in request.prompt and "more columns, left out" in request.prompt
+    assert "of 300 columns in full" in run["plan"]["document"]["assumptions"][1]
+
+    models.script("strong", says(run["plan"]["document"]))
+    run = settle(api, api.decide(run, "revise", comment='Use "Survey item 298"'))
+    assert '"Survey item 298" VARCHAR' in models.requests[-1].prompt
+    assert len(run["plan"]["document"]["assumptions"]) == 2
+
+
+def test_the_prompt_speaks_only_of_what_the_run_may_use(api, models, sales, smtp):
+    goal = "If it is due, email each customer"
+    _, everything = briefed(api, models, goal=goal, files=[sales])
+    _, nothing = briefed(api, models, goal=goal, tools=[])
+    for word in ("send_email", "sql_query", "SQL", "subplan", '"tool"'):
+        assert word in everything.prompt and word not in nothing.prompt
+    assert "subplan" not in str(nothing.body["response_format"])
+
+
+def test_the_fixed_part_comes_first_and_is_the_same_for_other_goals_and_files(api, models, sales):
+    other = api.upload("other.csv", "a,b\n1,2\n")["id"]
+    first, second = (
+        briefed(api, models, goal=goal, files=[file])[1].body["messages"]
+        for goal, file in (("Total last month", sales), ("Count them", other))
+    )
+    assert first[0] == second[0] and tokens_in(first[0]["content"]) < 2000
+
+
+def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, models):
+    rows = ["open,", "shut,2026-01-05"] * 150 + ["lost,2026-02-05"]
+    file = api.upload("t.csv", "state,closed\n" + "\n".join(rows))["id"]
+    prompt = briefed(api, models, files=[file])[1].prompt
+    assert 'state VARCHAR, one of "lost", "open", "shut"\n' in prompt
+    assert "closed DATE, from 2026-01-05 to 2026-02-05, or NULL" in prompt
+
+
+@pytest.mark.parametrize(
+    ("period", "start", "end"),
+    [
+        ("last month", "2025-12-01", "2026-01-01"),
+        ("last quarter", "2025-10-01", "2026-01-01"),
+        ("this year", "2026-01-01", "2027-01-01"),
+        ("next quarter", "2026-04-01", "2026-07-01"),
+        ("last week", "2026-01-05", "2026-01-12"),
+        ("Q4 2024", "2024-10-01", "2025-01-01"),
+        ("second half of 2023", "2023-07-01", "2024-01-01"),
+        ("past 7 days", "2026-01-08", "2026-01-15"),
+    ],
+)
+def test_a_named_period_is_spelled_out(period, start, end):
+    spelled = spell_out_periods(f"Sales for the {period}?", date(2026, 1, 14))
+    assert spelled == f"{period.capitalize()} is >= {start} and < {end}."
+
+
+def test_a_period_of_another_year_is_not_taken_for_the_last_one():
+    assert spell_out_periods("The last quarter of 2019", date(2026, 1, 14)) == ""
