@@ -6,14 +6,21 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Self
 
-from django.conf import settings
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
+from plans.actions.text import checked_text
 from plans.errors import Invalid
 from plans.language.values import BadJson, loads
 
 SHIPPED = Path(__file__).parent / "business"
-Text = Annotated[str, Field(pattern=r"\S")]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Cell = Text | Decimal
 
 
@@ -81,7 +88,7 @@ def read_suite(path: Path) -> list[Task]:
                 if tasks.setdefault(task.id, task) is not task:
                     raise Invalid(f"an earlier task has the id {task.id}")
         except Invalid as error:
-            raise Invalid(f"{path}, line {number}: {error}.") from None
+            raise Invalid(f"{path}, line {number}: {str(error).rstrip('.')}.") from None
     if not tasks:
         raise Invalid(f"{path} holds no task.")
     return list(tasks.values())
@@ -98,8 +105,7 @@ def _task(line: bytes, number: int, folder: Path) -> Task:
         first = failure.errors()[0]
         where = ".".join(str(part) for part in first["loc"][:2])
         raise Invalid(f"`{where}`: {first['msg'].removeprefix('Value error, ')}") from None
-    if len(task.goal) > (limit := settings.PLANROOM_MAX_GOAL_CHARACTERS):
-        raise Invalid(f"the goal is over the limit of {limit:,} characters")
+    checked_text(task.goal, "goal")
     task.files = [folder / name for name in task.files]
     for file in task.files:
         if not file.is_file():

@@ -1,16 +1,15 @@
 """One read-only SELECT over stored tables, in a DuckDB that can reach nothing else."""
 
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import duckdb
 
 from plans.errors import Fault
 from plans.language.values import JsonObject, dumps
-from plans.language.wording import shorten, suggestion
 from plans.tables.results import NOT_ONE_SELECT, heading_of, missing_parameter, read_rows
 from plans.tables.schema import quote_name, quote_text
+from plans.tables.sql_errors import Columns, explain
 
 _NO_EXTENSIONS = dict.fromkeys(
     ("autoinstall_known_extensions", "autoload_known_extensions", "allow_community_extensions"),
@@ -65,24 +64,38 @@ def _is_lossy(kind: str) -> bool:
 @contextmanager
 def _session(sources: JsonObject, memory_bytes: int) -> Iterator[duckdb.DuckDBPyConnection]:
     """`sources` holds `stored` tables, earlier steps' `results` and the person's `time_zone`."""
-    try:
-        with _spare.pop(memory_bytes, None) or connect(memory_bytes) as connection:
-            connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
-            # Otherwise a table's name could resolve to a Python variable.
-            connection.execute("SET python_enable_replacements = false")
-            if day := sources.get("pretended_day"):
-                for name, kind in _CLOCKS.items():
-                    connection.execute(f"CREATE MACRO {name}() AS {quote_text(day)}::{kind}")
-            _attach(connection, sources["stored"])
-            for name, result in sources["results"].items():
-                create_from_rows(connection, name, result)
-            connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+    with _spare.pop(memory_bytes, None) or connect(memory_bytes) as connection:
+        try:
+            _set_up(connection, sources)
             yield connection
-    except duckdb.OutOfMemoryException:
-        raise
-    except (duckdb.Error, OverflowError) as error:
-        names = [*(table["name"] for table in sources["stored"]), *sources["results"]]
-        raise Fault("sql_error", _explain(str(error), names)) from None
+        except duckdb.OutOfMemoryException:
+            raise
+        except (duckdb.Error, OverflowError) as error:
+            raise Fault(
+                "sql_error", explain(str(error), _columns_in(connection, sources))
+            ) from None
+
+
+def _set_up(connection: duckdb.DuckDBPyConnection, sources: JsonObject) -> None:
+    connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
+    # Otherwise a table's name could resolve to a Python variable.
+    connection.execute("SET python_enable_replacements = false")
+    if day := sources.get("pretended_day"):
+        for name, kind in _CLOCKS.items():
+            connection.execute(f"CREATE MACRO {name}() AS {quote_text(day)}::{kind}")
+    _attach(connection, sources["stored"])
+    for name, result in sources["results"].items():
+        create_from_rows(connection, name, result)
+    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+
+def _columns_in(connection: duckdb.DuckDBPyConnection, sources: JsonObject) -> Columns:
+    columns = {name: result["columns"] for name, result in sources["results"].items()}
+    for name in (table["name"] for table in sources["stored"]):
+        columns[name] = []
+        with suppress(duckdb.Error):  # The error may be that it could not be attached.
+            columns[name] = connection.sql(f"FROM {quote_name(name)}").columns
+    return columns
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, stored: list[JsonObject]) -> None:
@@ -148,17 +161,3 @@ def _without_semicolon(statement: str) -> str:
     encoded = statement.encode()
     ends = [at for at, _ in duckdb.tokenize(statement) if at and encoded[at : at + 1] == b";"]
     return encoded[: ends[0]].decode() if ends else statement
-
-
-def _explain(message: str, tables: list[str]) -> str:
-    if missing := re.search(r'Table with name "?(.+?)"? does not exist', message):
-        hint = suggestion(missing[1], tables) if tables else "No file is attached to this run."
-        return f"There is no table `{missing[1]}`. {hint}"
-    if "Could not choose a best candidate" in message:
-        return (
-            f"{message.split(': ', 1)[1].split('. In order')[0]}. Cast the value, as in $day::DATE."
-        )
-    if "disabled by configuration" in message:
-        return "A query can read the attached tables only, not files or addresses."
-    reason = message.split("\n\nLINE ")[0].split("Candidate functions")[0]
-    return shorten(" ".join(re.sub(r"^\w+( \w+)? Error: ", "", reason).split()), 500)

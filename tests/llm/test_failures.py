@@ -4,7 +4,6 @@ import threading
 import pytest
 
 from plans.errors import Fault, Interrupted, Outlook
-from plans.errors import Fault
 from plans.llm import gateway
 from plans.llm.types import Endpoint, Message, Request
 from tests.support.model_server import Stream, Whole, delta, ending, fails, says, says_when
@@ -117,7 +116,9 @@ def test_retry_after_is_passed_on(ask):
 
 
 def test_a_prompt_past_a_known_context_is_never_sent(ask, model_server):
-    assert fault_from(ask, endpoint={"context_tokens": 2}).code == "model_context_overflow"
+    history = [Message(role="user", text="1234," * 500)]
+    fault = fault_from(ask, history=history, endpoint={"context_tokens": 1024})
+    assert fault.code == "model_context_overflow"
     assert model_server.requests == []
 
 

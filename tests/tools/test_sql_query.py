@@ -104,6 +104,12 @@ def test_two_files_of_one_name_are_two_tables(api, sales):
     [
         ([sql("a", "SELECT revenu FROM sales")], '"revenue"'),
         ([sql("a", "SELECT * FROM sale")], "Did you mean `sales`"),
+        ([sql("a", "SELECT soldon FROM sales")], 'Did you mean "sold_on"'),
+        ([sql("a", "SELECT s.freight FROM sales s")], "No table has such a column. They have: "),
+        ([sql("a", "SELECT revenue FROM range(3)")], "It is a column of sales"),
+        ([sql("a", "SELECT date_format(sold_on, '%Y') FROM sales")], "Write strftime("),
+        ([sql("a", "SELECT datediff(day, sold_on, sold_on) FROM sales")], "date_diff('day', "),
+        ([sql("a", "FROM sales WHERE revenue > avg(revenue)")], "Compare with a subquery"),
         ([sql("a", "SELEC 1")], "syntax error"),
         ([sql("a", "SELECT $since")], "$since has no value"),
         ([sql("a", "DELETE FROM sales")], "one SELECT"),
