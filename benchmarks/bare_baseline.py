@@ -39,7 +39,8 @@ class BareRunner(Runner):
         messages = opening(PROMPT, described, f"Today is {task.today}.", task.goal)
         reply = gateway.complete(endpoint, Request(messages=messages, max_output_tokens=500))
         fenced = re.search(r"```(?:sql)?(.*?)```", reply.message.text, re.DOTALL)
-        query = fenced[1] if fenced else reply.message.text
+        # Without any remarks that follow it.
+        query = (fenced[1] if fenced else reply.message.text).partition(";")[0]
         query = "SELECT 'The data cannot say.'" if "CANNOT" in query else query
         step = {"id": "q", "title": "Query", "kind": "tool", "tool": "sql_query"}
         steps = [{**step, "arguments": {"query": query}}]

@@ -1,6 +1,7 @@
 """Parsing of expressions: a small subset of Python over JSON values."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,7 +64,9 @@ def parse(source: str) -> Expression:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code, mode="eval").body
     except (SyntaxError, ValueError) as error:
-        reason = getattr(error, "msg", error)
+        reason = str(getattr(error, "msg", error))
+        if re.search(r"&&|\|\||\b(AND|OR|NULL)\b", source):
+            reason = "write and, or, not and != null, in lower case"
         raise ExpressionError(f"`{shorten(source)}` is not a valid expression: {reason}.") from None
     except (RecursionError, MemoryError):
         raise ExpressionError("The expression is nested too deeply.") from None

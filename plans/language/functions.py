@@ -108,6 +108,7 @@ def table(rows: Json) -> str:
 
 def _words(rows: Json) -> str:
     """All of a query's result, whatever its size, for the end of a sentence."""
+    rows = [rows] if isinstance(rows, dict) else rows
     if not all(isinstance(row, dict) and row for row in _list(rows)):
         raise ExpressionError("words() needs a list of objects, such as a query's rows.")
     if sum(map(len, rows)) > _MOST_CELLS_IN_WORDS:
@@ -117,22 +118,21 @@ def _words(rows: Json) -> str:
 
 
 def _row_in_words(row: JsonObject) -> str:
-    first, *rest = map(_cell_in_words, row.values())
-    if not rest:
-        return first
-    labelled = [f"{name.replace('_', ' ')} {_cell_in_words(each)}" for name, each in row.items()]
-    if isinstance(next(iter(row.values())), str):
-        return f"{first} ({', '.join(labelled[1:])})"
-    return f"{labelled[0]} ({', '.join(labelled[1:])})"
+    """Its first text leads, as its name."""
+    lead = next((name for name, cell in row.items() if isinstance(cell, str)), next(iter(row)))
+    labelled = {name: f"{name.replace('_', ' ')} {_cell_in_words(row[name])}" for name in row}
+    first = labelled.pop(lead)
+    first = _cell_in_words(row[lead]) if isinstance(row[lead], str) or not labelled else first
+    return f"{first} ({', '.join(labelled.values())})" if labelled else first
 
 
 def _cell_in_words(value: Json) -> str:
-    """An average has more places than anyone wants to read."""
-    if isinstance(value, Decimal) and abs(value) >= 1:
-        value = _round(value, 4) if int(value.as_tuple().exponent) < -4 else value
-    return (
-        "none" if value is None else f"{value:f}" if isinstance(value, Decimal) else to_text(value)
-    )
+    """A whole number may be a year or an id, so its digits are not grouped."""
+    if not isinstance(value, Decimal):
+        return "none" if value is None else to_text(value)
+    # An average has more places than anyone wants to read.
+    is_long = abs(value) >= 1 and int(value.as_tuple().exponent) < -4
+    return f"{Decimal(_round(value, 4)).normalize(EXACT) if is_long else value:,f}"
 
 
 def _cell(value: Json) -> str:

@@ -73,6 +73,8 @@ def _shape(node: ast.AST, names: Mapping[str, Shape]) -> Shape:
 
 def _hint(name: str, names: Mapping[str, Shape]) -> str:
     owners = [owner for owner, shape in names.items() if name in shape.get("properties", {})]
+    if name in names.get("rows", ANYTHING).get("items", ANYTHING).get("properties", {}):
+        return f"Did you mean `rows[0].{name}`?"
     return f"Did you mean `{owners[0]}.{name}`?" if owners else suggestion(name, names)
 
 

@@ -29,7 +29,7 @@ class Comparison:
 
 def comparisons_in(query: str) -> Iterator[Comparison]:
     """BETWEEN gives two, IN gives one for each member, and LIMIT one with no left side."""
-    tokens = [token for token in _TOKEN.finditer(query) if not token["comment"]]
+    tokens = tokens_of(query)
     for at, token in enumerate(tokens):
         if (test := spelling(token)) == "limit":
             yield Comparison([], test, _operand(tokens, at + 1, 1))
@@ -50,6 +50,10 @@ def comparisons_in(query: str) -> Iterator[Comparison]:
                 start += len(member) + 1
         else:
             yield Comparison(left, test, right, is_negated)
+
+
+def tokens_of(query: str) -> list[Token]:
+    return [token for token in _TOKEN.finditer(query) if not token["comment"]]
 
 
 def spelling(token: Token) -> str:

@@ -11,6 +11,7 @@ from plans.roles.briefing import Situation, describe_moment
 from plans.roles.inventory import Inventory, take_inventory
 from plans.roles.lenient import find_json, read_plan
 from plans.roles.moves import AskModel, Finish, History, opening, prompt, prompt_for
+from plans.tables.sql_errors import NO_SUCH_COLUMN
 
 REPAIRS = 2
 _MOST_PROBLEMS_SHOWN = 10
@@ -63,6 +64,7 @@ class Drafting:
         """Finishes with a sound draft; after the repairs, with the last flawed one, or None."""
         replies = [each for each in history if isinstance(each, Reply)]
         best: DraftT | None = None
+        first, earlier = messages, ""
         for reply in replies:
             try:
                 draft, objections = read(find_json(reply.message.text, self.max_depth))
@@ -73,15 +75,34 @@ class Drafting:
             if not objections:
                 return Finish(draft)
             best = draft or best
-            listed = "\n".join(f"- {each}" for each in objections[:_MOST_PROBLEMS_SHOWN])
-            repair = Message(role="user", text=prompt("repair").replace("$problems", listed))
-            messages = [*messages, Message(role="assistant", text=reply.message.text), repair]
+            is_stuck, earlier = objections[0] == earlier, objections[0]
+            messages = _for_repair(first if is_stuck else messages, reply, objections, is_stuck)
         if len(replies) > REPAIRS:
             return Finish(best)
         cap = self.max_output_tokens
         return AskModel(
             "planner", Request(messages=messages, reply_schema=schema, max_output_tokens=cap)
         )
+
+
+def _for_repair(
+    messages: list[Message], reply: Reply, objections: list[str], afresh: bool
+) -> list[Message]:
+    """Shown its own reply, a small model may copy it out again. Then it must start `afresh`."""
+    listed = "\n".join(f"- {each}" for each in objections[:_MOST_PROBLEMS_SHOWN])
+    text = prompt("afresh" if afresh else "repair").replace("$problems", listed)
+    if NO_SUCH_COLUMN in listed:
+        text += f"\n{prompt('lacking')}"
+    if afresh:
+        return [*messages[:-1], Message(role="user", text=f"{messages[-1].text}\n\n{text}")]
+    said = Message(role="assistant", text=reply.message.text)
+    return [*messages, said, Message(role="user", text=text)]
+
+
+def worked_examples(inventory: Inventory) -> list[Message]:
+    """As turns of the conversation, whose form a small model keeps to far better than any rule."""
+    lines = prompt_for("worked_examples", inventory.abilities).splitlines()
+    return [Message(role="assistant" if n % 2 else "user", text=t) for n, t in enumerate(lines)]
 
 
 def last_words(history: History) -> str:

@@ -58,8 +58,18 @@ def read_plan(
         plan["assumptions"] = [plan["assumptions"]]
     if not isinstance(steps, list):
         return plan | {"steps": steps}
+    if len(steps) > 1 and _is_padding(last := steps[-1]):
+        steps = steps[:-1]
+        # With no template, the finalizer words the answer, as that step was meant to.
+        if re.search(rf"\b{re.escape(to_text(last.get('id')))}\.\w", to_text(plan.get("answer"))):
+            del plan["answer"]
     plan["steps"], renamed = _read_steps(steps, tools, table_names)
     return _with_references_renamed(plan, renamed)
+
+
+def _is_padding(step: Json) -> bool:
+    """A server that enforces the schema makes a model finish a step that it began by mistake."""
+    return isinstance(step, dict) and (step.get("kind"), step.get("instruction")) == ("agent", "")
 
 
 def _with_references_renamed(value: Json, renamed: Mapping[str, str]) -> Json:

@@ -29,10 +29,11 @@ def plan_schema(inventory: Inventory, *, with_inputs: bool = False) -> JsonObjec
     optional = {"inputs": _declarations({"default": {}})} if with_inputs else {}
     return _object(
         {
-            "summary": _TEXT,
-            "assumptions": _TEXTS,
+            # First, since a small model follows its own loose summary and forgets the goal.
             "steps": {"type": "array", "items": {"anyOf": kinds}},
             "answer": _TEXT,
+            "assumptions": _TEXTS,
+            "summary": _TEXT,
         },
         optional | ({"missing": _TEXT} if "data" in inventory.abilities else {}),
     )

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from plans.errors import Fault
 from plans.language.values import Json, JsonObject, dumps, to_text, type_of
 from plans.language.wording import shorten
-from plans.roles.drafting import Drafting, last_words
+from plans.roles.drafting import Drafting, last_words, worked_examples
 from plans.roles.inventory import LEFT_OUT
 from plans.roles.lenient import what_is_missing
+from plans.roles.mending import mended
 from plans.roles.moves import Finish, History, Move, prompt, prompt_for
 from plans.roles.plan_schema import plan_schema
 
@@ -30,7 +31,7 @@ class Planner:
 
     def __call__(self, history: History) -> Move:
         inventory = self.drafting.inventory(*self.comments, dumps(self.current or ""))
-        messages = self.drafting.brief(
+        rules, request = self.drafting.brief(
             inventory,
             f"{prompt('inputs')} {dumps(self.inputs)}" if self.inputs else "",
             *(prompt_for(name, inventory.abilities) for name in self._examples()),
@@ -38,6 +39,7 @@ class Planner:
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
         schema = plan_schema(inventory, with_inputs=with_inputs)
+        messages = [rules, *worked_examples(inventory), request]
         move = self.drafting.converse(history, messages, schema, self._read)
         if not isinstance(move, Finish):
             return move
@@ -67,6 +69,8 @@ class Planner:
         known = {name: {"type": type_of(v)} for name, v in self.inputs.items() if v is not None}
         if known and isinstance(declared := document.get("inputs", {}), dict):
             document["inputs"] = known | declared
+        tables = self.drafting.situation.tables
+        document = mended(document, tables, lambda each: len(self.drafting.objections(each)))
         return document if document["steps"] else None, self.drafting.objections(document)
 
     def _nothing_usable(self, history: History) -> JsonObject:

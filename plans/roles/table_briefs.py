@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from plans.language.values import dumps, to_text
+from plans.language.values import Json, to_text
 from plans.llm.tokens import tokens_in
 from plans.roles.allowance import Entry, Selection, as_many_as_fit, nearest_first, select
-from plans.tables.schema import AttachedTable, Column, quote_name
+from plans.tables.schema import AttachedTable, Column, quote_name, quote_text
 
 # For the lines around a table's columns.
 _FRAME_TOKENS = 20
@@ -80,9 +80,14 @@ def _heading(each: AttachedTable) -> str:
 def _describe(column: Column) -> str:
     facts = [f"  {sql_name(column.name)} {column.type}"]
     if column.choices:
-        facts.append(f"one of {', '.join(map(dumps, column.choices))}")
+        facts.append(f"one of {', '.join(map(_literal, column.choices))}")
     elif column.range:
         facts.append(f"from {to_text(column.range[0])} to {to_text(column.range[1])}")
     elif column.samples:
-        facts.append(f"such as {', '.join(map(dumps, column.samples))}")
+        facts.append(f"such as {', '.join(map(_literal, column.samples))}")
     return ", ".join(facts + ["or NULL"] * column.has_nulls)
+
+
+def _literal(value: Json) -> str:
+    """As a query would have it, but on one line, so that it cannot pass for part of the prompt."""
+    return quote_text(value).replace("\n", "\\n") if isinstance(value, str) else to_text(value)

@@ -9,6 +9,7 @@ from plans.tables.schema import quote_name
 
 Columns = Mapping[str, Sequence[str]]
 
+NO_SUCH_COLUMN = "No table has such a column."
 _IN_DUCKDB = {
     **dict.fromkeys(("date_format", "to_char", "format_date"), "strftime(day, '%Y-%m')"),
     **dict.fromkeys(("getdate", "curdate", "sysdate"), "current_date"),
@@ -61,9 +62,7 @@ def _about_column(wrong: str, in_scope: Sequence[str], columns: Columns) -> str:
     known = {_letters(name): name for name in [*in_scope, *stored]}
     if nearest := difflib.get_close_matches(_letters(wrong[:100]), known, n=1, cutoff=0.7):
         return f"Did you mean {quote_name(known[nearest[0]])}?"
-    return (
-        f"No table has such a column. They have: {shorten(', '.join(dict.fromkeys(stored)), 400)}."
-    )
+    return f"{NO_SUCH_COLUMN} They have: {shorten(', '.join(dict.fromkeys(stored)), 400)}."
 
 
 def _letters(name: str) -> str:

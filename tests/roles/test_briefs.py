@@ -95,14 +95,15 @@ def test_the_fixed_part_comes_first_and_is_the_same_for_other_goals_and_files(ap
         briefed(api, models, goal=goal, files=[file])[1].body["messages"]
         for goal, file in (("Total last month", sales), ("Count them", other))
     )
-    assert first[0] == second[0] and tokens_in(first[0]["content"]) < 2000
+    assert first[:-1] == second[:-1] and first[-1] != second[-1]
+    assert sum(tokens_in(message["content"]) for message in first) < 2500
 
 
 def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, models):
     rows = ["open,", "shut,2026-01-05"] * 150 + ["lost,2026-02-05"]
     file = api.upload("t.csv", "state,closed\n" + "\n".join(rows))["id"]
     prompt = briefed(api, models, files=[file])[1].prompt
-    assert 'state VARCHAR, one of "lost", "open", "shut"\n' in prompt
+    assert "state VARCHAR, one of 'lost', 'open', 'shut'\n" in prompt
     assert "closed DATE, from 2026-01-05 to 2026-02-05, or NULL" in prompt
 
 

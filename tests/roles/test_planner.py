@@ -40,7 +40,7 @@ def test_the_planner_is_briefed_and_calls_no_tools(api, ada, models, sales, smtp
         "fewest steps",
     ):
         assert fact in request.prompt
-    assert 'product VARCHAR, such as "Kettle", "Lamp", "Desk"' in request.prompt
+    assert "product VARCHAR, such as 'Kettle', 'Lamp', 'Desk'" in request.prompt
     assert "- sql_query:" in request.prompt and "- send_email" not in request.prompt
     assert (request.tool_names, request.body["response_format"]["type"]) == ([], "json_schema")
     assert (run["status"], run["plan"]["document"], run.statuses()) == (

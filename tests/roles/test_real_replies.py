@@ -1,0 +1,122 @@
+"""Each kind of malformed reply that SmolLM3-3B gave, moved onto these tables and scripted."""
+
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plans.roles.query_mends import with_names_quoted, with_ties_kept
+from tests.support.engine import approve, run_plan, settle
+from tests.support.model_server import says
+from tests.support.plans import agent, calc, sql
+
+CLAIMS = "Staff Name,Amount (EUR),Paid?\nAnn,30,Paid\nBo,20,Paid\nBo,10,Paid\nCy,5,Due\n"
+COUNT = "SELECT count(*) AS n FROM claims"
+SHOWN = "Found: {{ words(q.rows) }}"
+
+
+def plan(query, *more, answer=SHOWN):
+    return {"steps": [sql("q", query), *more], "answer": answer}
+
+
+@pytest.fixture
+def planned(api, models):
+    claims = api.upload("claims.csv", CLAIMS)["id"]
+
+    def planned(*replies):
+        models.script("strong", *(r if hasattr(r, "pieces") else says(r) for r in replies))
+        return settle(api, api.start(files=[claims]))
+
+    return planned
+
+
+READ_AT_ONCE = {
+    "an empty last step": (plan(COUNT, agent("a", "")), "Found: 4"),
+    "an answer from an empty step": (
+        plan(COUNT, agent("a", ""), answer="{{ a.outputs.n }}"),
+        "Worded by the finalizer.",
+    ),
+    "names with no quotes": (
+        plan("SELECT Staff Name FROM claims WHERE Amount (EUR) > 25"),
+        "Found: Ann",
+    ),
+    "a name with no question mark": (plan(f"{COUNT} WHERE Paid = 'Paid'"), "Found: 3"),
+    "an earlier step read as a table": (
+        plan(COUNT, sql("twice", "SELECT 2 * n FROM q"), answer="{{ words(twice.rows) }}"),
+        "8",
+    ),
+    "one row where rows belong": (plan(COUNT, answer="{{ words(q.rows[0]) }}"), "4"),
+    "a limit that cuts a tie": (
+        plan(
+            'SELECT count(*) AS n FROM claims GROUP BY "Staff Name"'
+            ' ORDER BY sum("Amount (EUR)") DESC LIMIT 1'
+        ),
+        ("Found: 1 and 2", "Found: 2 and 1"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("reply", "answer"), READ_AT_ONCE.values(), ids=READ_AT_ONCE)
+def test_a_slip_with_one_meaning_is_mended_with_no_second_call(api, models, planned, reply, answer):
+    run = planned(reply)
+    assert (run.errors(), len(models.requests)) == ([], 1)
+    models.always("cheap", says("Worded by the finalizer."))
+    assert approve(api, run)["answer"] in ([answer] if isinstance(answer, str) else answer)
+
+
+SENT_BACK = {
+    "a template in a formula": (
+        plan(COUNT, calc("total", "{{ money(q.rows[0].n) }}")),
+        "Pass the value in `params`",
+    ),
+    "a placeholder with no value": (plan(f'{COUNT} WHERE "Paid?" = ?'), "has no value"),
+    "a column that no table has": (plan("SELECT sum(freight) FROM claims"), "No table has such"),
+    "a check in another language": (
+        {"steps": [sql("q", COUNT, check="n IS NOT NULL && n > 0")]},
+        "write and, or, not",
+    ),
+    "a column as a name in a check": ({"steps": [sql("q", COUNT, check="n > 0")]}, "`rows[0].n`"),
+    "braces left open": (plan(COUNT, answer="{{ words(q.rows)}."), "has no closing }}"),
+    "steps without end": (says('{"steps": [{"id": "a"}, {"id', finish="length"), "shorter plan"),
+}
+
+
+@pytest.mark.parametrize(("reply", "advice"), SENT_BACK.values(), ids=SENT_BACK)
+def test_any_other_goes_back_with_advice(api, models, planned, reply, advice):
+    assert approve(api, planned(reply, plan(COUNT)))["answer"] == "Found: 4"
+    assert advice in models.requests[1].body["messages"][-1]["content"]
+
+
+def test_a_reply_repeated_word_for_word_is_taken_out_of_sight(models, planned):
+    stuck = plan("SELECT sum(freight) AS stuck FROM claims")
+    assert planned(stuck, stuck, plan(COUNT)).errors() == []
+    _, second, third = (request.prompt for request in models.requests)
+    assert "AS stuck" in second and "AS stuck" not in third and "No table has such" in third
+
+
+def test_a_figure_from_a_tool_call_written_as_text_is_marked_unchecked(api, models):
+    models.always("cheap", says('{"name": "<tools>", "query": "SELECT 1"} The average is 100.5.'))
+    step = agent("a", "Find the average amount.", tools=["sql_query"])
+    assert "100.5" in run_plan(api, step, document={"answer": "{{ a.text }}"})["unchecked_figures"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT 'Staff Name', \"Staff Name\", paid, unpaid AS Staff Name -- Staff Name",
+        "SELECT x FROM t ORDER BY x LIMIT 1",
+        "SELECT x, count(*) FROM t GROUP BY x ORDER BY 2 DESC LIMIT 1",
+        "SELECT x FROM t GROUP BY x ORDER BY x LIMIT 1 OFFSET 1",
+        "FROM (SELECT x FROM t GROUP BY x ORDER BY x LIMIT 1)",
+    ],
+)
+def test_what_is_sound_or_unclear_is_left_alone(query):
+    assert with_ties_kept(with_names_quoted(query, ["Staff Name", "Paid?", "paid"])) == query
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=12), st.integers(1, 4))
+def test_keeping_ties_adds_just_the_groups_level_with_the_last(keys, limit):
+    query = f"SELECT k, count(*) AS n FROM unnest({keys}) t(k) GROUP BY k ORDER BY n DESC LIMIT {limit};"
+    least = duckdb.sql(query).fetchall()[-1][1]
+    level = {(key, keys.count(key)) for key in keys if keys.count(key) >= least}
+    assert set(duckdb.sql(with_ties_kept(query)).fetchall()) == level
