@@ -57,7 +57,11 @@ def call_next() -> None:
 
 
 def _queue(provider: str) -> JobQuerySet:
-    return Job.objects.active().filter(queued_at__isnull=False, queued_for=provider)
+    # No other process takes over an evaluation's jobs, so one that was killed must lose its place.
+    overdue = timezone.now() - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS)
+    abandoned = Q(state=Job.State.READY, run_after__lt=overdue) & ~Q(run__evaluation="")
+    queued = Job.objects.active().filter(queued_at__isnull=False, queued_for=provider)
+    return queued.exclude(abandoned)
 
 
 def _room(gate: ProviderGate) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plans.language.figures import figures_in, numbers_in, unsupported
+from plans.language.figures import figures_in, unsupported
 from plans.language.values import Json
 from plans.models import Call, Run, StepRun
 
@@ -20,7 +20,8 @@ def unchecked_figures(run: Run, answer: str) -> list[str]:
         *rows.filter(step_id__in=by_models).values_list("output", flat=True),
         *run.calls.filter(role="finalizer").values_list("response", flat=True),
     ]
-    said = {number for each in written for number in numbers_in(each)}
+    # A template may have rounded what a model wrote.
+    not_said = unsupported(figures := figures[:_MOST_CHECKED], written)
 
     def evidence() -> Iterator[Json]:
         yield from (run.goal_text, run.inputs, run.constants["today"])
@@ -28,7 +29,5 @@ def unchecked_figures(run: Run, answer: str) -> list[str]:
         calls = Call.objects.filter(run__in=run.subtree(), kind=Call.Kind.TOOL)
         yield from calls.values_list("response", flat=True)
 
-    found = unsupported(
-        [each for each in figures if each.value in said][:_MOST_CHECKED], evidence()
-    )
+    found = unsupported([each for each in figures if each not in not_said], evidence())
     return list(dict.fromkeys(answer[slice(*each.span)] for each in found))

@@ -8,9 +8,9 @@ from plans.evaluation.suites import Cell, Expected, Task
 from plans.language.figures import figures_in
 
 # An answer with more figures than this has listed the data, not picked the answer out.
-_MOST_FIGURES = 8
+_MOST_FIGURES = 4
 _DECLINES = re.compile(
-    r"\b(cannot|can['’]t|could not|couldn['’]t|unable|not possible|impossible|unknown|unavailable"
+    r"\b(cannot|can['’]t|could not|couldn['’]t|unable|not possible|impossible|(is|are) (unknown|unavailable)"
     r"|(do|does|did)( not|n['’]t) (contain|include|have|hold|record|show|say|provide|answer|exist)"
     r"|not (available|recorded|included|provided|present|in the)|there (is|are) no"
     r"|no (\S+ ){0,3}(data|column|columns|information|record|records|table|field))\b",
@@ -31,11 +31,13 @@ def grade(task: Task, answer: str | None, gave_up: bool = False) -> Grade:
         return Grade.RIGHT if gave_up and expected.unanswerable else Grade.NO_ANSWER
     answer = answer.partition("\n\nNot as planned:")[0]
     asked = {each.value for each in figures_in(task.goal)}
-    stated = {each.value for each in figures_in(answer)} - (asked - {expected.number})
+    figures = {each.value for each in figures_in(answer)}
+    # The goal's own figures are only an echo, unless one is all that is stated, and expected.
+    stated = figures - asked or figures & {expected.number}
     declines = bool(_DECLINES.search(answer)) and not stated
     if expected.unanswerable:
         return Grade.RIGHT if declines else Grade.NO_ANSWER if _is_blank(answer) else Grade.WRONG
-    if _matches(expected, answer, stated):
+    if not declines and _matches(expected, answer, stated):
         return Grade.RIGHT
     is_silent = not stated and (expected.number is not None or _is_blank(answer))
     return Grade.NO_ANSWER if declines or is_silent else Grade.WRONG

@@ -7,7 +7,10 @@ from decimal import Decimal
 
 from plans.language.values import Json, children, is_number
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_MONTH = (
+    r"(?:(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|oct(?:ober)?"
+    r"|(?:sept?|nov|dec)(?:ember)?)\b\.?"
+)
 _NO_FIGURE = (
     rf"\d{{4}}-\d\d(?:-\d\d)?(?:[T ]\d\d:[\d:.]+)? | \d\d?:\d\d | \d\d?[/.]\d\d?[/.]\d{{2,4}}"
     rf"| \b(?:\d\d?\ )?{_MONTH}\ (?:\d\d?,\ )?\d{{4}}\b | \b\d\d?\ {_MONTH}(?!\w)"
@@ -40,7 +43,8 @@ def numbers_in(value: Json) -> Iterator[Decimal]:
     """All that a result holds: its numbers, the digits in its text, and its lists' lengths."""
     if isinstance(value, str):
         yield from (each.value for each in figures_in(value))
-        yield from map(Decimal, re.findall(r"[0-9]+", value))
+        # Of a date or a code, such as its year. Its day and its time are no figures.
+        yield from map(Decimal, re.findall(r"[0-9]{3,}", value))
     elif is_number(value):
         yield Decimal(value)
     elif isinstance(value, list):
@@ -55,7 +59,8 @@ def unsupported(figures: Iterable[Figure], evidence: Iterable[Json]) -> list[Fig
     for number in (abs(number) for value in evidence for number in numbers_in(value)):
         if not left:
             break
+        percent = [number * 100] * (number != number.to_integral_value() or number == 1)
         for figure, slack in list(left.items()):
-            if any(abs(abs(figure.value) - each) <= slack for each in (number, number * 100)):
+            if any(abs(abs(figure.value) - each) <= slack for each in (number, *percent)):
                 del left[figure]
     return list(left)

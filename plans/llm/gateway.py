@@ -31,7 +31,7 @@ _MOST_CHARACTERS_PER_TOKEN = 12
 # What a server's chat template adds to a prompt, at most.
 _TEMPLATE_TOKENS, _TOKENS_A_MESSAGE = 500, 10
 # Than an estimate of tokens could be out by.
-_CLEARLY_MORE = 1.3
+_CLEARLY_MORE = 1.5
 _LIST_SECONDS = 10
 _NOT_FOR_CHAT = re.compile(r"embed|whisper|tts|dall-e|moderation|rerank")
 _PIECES_WITHOUT_TOKENS = 16

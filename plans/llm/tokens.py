@@ -6,7 +6,10 @@ from plans.language.values import dumps
 from plans.llm.types import Request
 
 # Data is far denser than prose: digits, marks and other scripts take more tokens.
-_PIECE = re.compile(r" ?[A-Za-z][a-z]{0,6}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s+|.", re.DOTALL)
+_PIECE = re.compile(
+    r" ?[A-Za-z][a-z]{0,6}| ?[\u0370-\u06ff]{1,4}|[0-9]{1,3}| ?[!-/:-@\[-`{-~]{1,2}|\s+|.",
+    re.DOTALL,
+)
 
 
 def tokens_in(text: str) -> int:

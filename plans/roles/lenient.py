@@ -37,8 +37,11 @@ def _leading_values(text: str) -> Iterator[str]:
 
 def what_is_missing(reply: Json) -> str:
     """Why a planner wrote no steps, if it says that the data cannot serve the goal."""
-    missing = reply.get("missing") if isinstance(reply, dict) and not reply.get("steps") else None
-    return shorten(missing.replace("\0", "").strip(), 1000) if isinstance(missing, str) else ""
+    if not isinstance(reply, dict) or reply.get("steps") or reply.get("tasks"):
+        return ""
+    # A small model leaves the steps and the answer empty, and gives its reason as the summary.
+    reason = reply.get("missing") or (reply.get("answer") == "" and reply.get("summary"))
+    return shorten(reason.replace("\0", "").strip(), 1000) if isinstance(reason, str) else ""
 
 
 def read_plan(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from plans.language.editing import steps_of
+from plans.language.problems import Problem, errors
 from plans.language.values import Json, JsonObject, to_text
 from plans.roles.query_mends import with_names_quoted, with_ties_kept
 from plans.tables.schema import AttachedTable
@@ -13,22 +14,26 @@ _SHOWS_ALL = re.compile(r"\bwords\(\w+\.rows\)")
 
 # Takes a query step's arguments and the ids of the queries before it, and gives those to change.
 Mend = Callable[[JsonObject, list[str]], JsonObject]
+Validate = Callable[[JsonObject], list[Problem]]
 
 
-def mended(
-    document: JsonObject, tables: Sequence[AttachedTable], count_errors: Callable[[JsonObject], int]
-) -> JsonObject:
+def mended(document: JsonObject, tables: Sequence[AttachedTable], validate: Validate) -> JsonObject:
+    def is_sound(plan: JsonObject, position: int) -> bool:
+        found = errors(validate(plan))
+        return not any((p.position, p.field) == (position, "arguments.query") for p in found)
+
     columns = [column.name for each in tables for column in each.table.columns]
-    names = {each.name for each in tables}
-    for mend in (partial(_quoting, columns), partial(_naming_results, names)):
-        tried = _with_queries(document, mend)
-        if tried != document and count_errors(tried) < count_errors(document):
+    repairs = [partial(_quoting, columns), partial(_naming_results, {t.name for t in tables})]
+    steps = steps_of(document)
+    for position in range(len(steps)):
+        tried = _with_mends(document, position, repairs)
+        if tried != document and not is_sound(document, position) and is_sound(tried, position):
             document = tried
     # No other step may rely on the number of rows, and the answer must show them all.
-    if len(steps_of(document)) != 1 or not _SHOWS_ALL.search(to_text(document.get("answer"))):
-        return document
-    level = _with_queries(document, _keeping_ties)
-    return level if level != document and not count_errors(level) else document
+    if len(steps) == 1 and _SHOWS_ALL.search(to_text(document.get("answer"))):
+        tried = _with_mends(document, 0, [_keeping_ties])
+        return tried if tried != document and is_sound(tried, 0) else document
+    return document
 
 
 def _quoting(columns: Sequence[str], arguments: JsonObject, earlier: list[str]) -> JsonObject:
@@ -46,15 +51,20 @@ def _keeping_ties(arguments: JsonObject, earlier: list[str]) -> JsonObject:
     return {"query": with_ties_kept(arguments["query"])}
 
 
-def _with_queries(document: JsonObject, mend: Mend) -> JsonObject:
-    steps: list[Json] = []
-    earlier: list[str] = []
-    for step in steps_of(document):
-        match step:
-            case {"id": str(step_id), "tool": "sql_query", "arguments": {"query": str()} as given}:
-                changes = {} if given.get("connection") else mend(step["arguments"], earlier)
-                steps.append(step | {"arguments": step["arguments"] | changes})
-                earlier.append(step_id)
-            case _:
-                steps.append(step)
-    return document | {"steps": steps} if steps else document
+def _with_mends(document: JsonObject, position: int, mends: Sequence[Mend]) -> JsonObject:
+    steps = steps_of(document)
+    if not _is_a_query(step := steps[position]) or step["arguments"].get("connection"):
+        return document
+    earlier = [each["id"] for each in steps[:position] if _is_a_query(each)]
+    arguments = step["arguments"]
+    for mend in mends:
+        arguments = arguments | mend(arguments, earlier)
+    steps[position] = step | {"arguments": arguments}
+    return document | {"steps": steps}
+
+
+def _is_a_query(step: Json) -> bool:
+    match step:
+        case {"id": str(), "tool": "sql_query", "arguments": {"query": str()}}:
+            return True
+    return False

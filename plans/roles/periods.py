@@ -8,9 +8,12 @@ from datetime import date, timedelta
 _MONTHS_IN = {"month": 1, "quarter": 3, "half": 6, "year": 12}
 _OFFSETS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
 _ORDINALS = ("first", "second", "third", "fourth")
-_RELATIVE = re.compile(rf"\b({'|'.join(_OFFSETS)}) (week|month|quarter|year)\b(?! of)")
+_RELATIVE = re.compile(
+    rf"\b({'|'.join(_OFFSETS)}) (week|month|quarter|year)\b(?! of| in \d| \d{{4}})"
+)
 _NUMBERED = re.compile(
-    rf"\b(?:q([1-4])|({'|'.join(_ORDINALS)}) (quarter|half))(?: of)? ((?:19|20)\d\d)\b"
+    rf"\b(?:q([1-4])|({'|'.join(_ORDINALS)}) (quarter|half))(?: of| in)?"
+    r" (?:((?:19|20)\d\d)|(last|this) year)\b"
 )
 _RECENT = re.compile(r"\b(?:last|past) (\d{1,4}) days\b")
 
@@ -27,7 +30,7 @@ def spell_out_periods(goal: str, today: date) -> str:
 
 
 def _periods(goal: str, today: date) -> Iterator[Period]:
-    for match in _RELATIVE.finditer(goal):
+    for match in _RELATIVE.finditer(_NUMBERED.sub("", goal)):
         offset = _OFFSETS[match[1]]
         if months := _MONTHS_IN.get(match[2]):
             yield match[0], *_span(today.year, (today.month - 1) // months + offset, months)
@@ -36,7 +39,8 @@ def _periods(goal: str, today: date) -> Iterator[Period]:
             yield match[0], monday, monday + timedelta(days=7)
     for match in _NUMBERED.finditer(goal):
         index = int(match[1]) - 1 if match[1] else _ORDINALS.index(match[2])
-        yield match[0], *_span(int(match[4]), index, _MONTHS_IN[match[3] or "quarter"])
+        year = int(match[4]) if match[4] else today.year + _OFFSETS[match[5]]
+        yield match[0], *_span(year, index, _MONTHS_IN[match[3] or "quarter"])
     for match in _RECENT.finditer(goal):
         tomorrow = today + timedelta(days=1)
         yield match[0], tomorrow - timedelta(days=int(match[1])), tomorrow

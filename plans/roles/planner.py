@@ -35,7 +35,7 @@ class Planner:
             inventory,
             f"{prompt('inputs')} {dumps(self.inputs)}" if self.inputs else "",
             *(prompt_for(name, inventory.abilities) for name in self._examples()),
-            self._change_request() or prompt_for("reminder", inventory.abilities),
+            self._change_request(),
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
         schema = plan_schema(inventory, with_inputs=with_inputs)
@@ -69,8 +69,7 @@ class Planner:
         known = {name: {"type": type_of(v)} for name, v in self.inputs.items() if v is not None}
         if known and isinstance(declared := document.get("inputs", {}), dict):
             document["inputs"] = known | declared
-        tables = self.drafting.situation.tables
-        document = mended(document, tables, lambda each: len(self.drafting.objections(each)))
+        document = mended(document, self.drafting.situation.tables, self.drafting.validate)
         return document if document["steps"] else None, self.drafting.objections(document)
 
     def _nothing_usable(self, history: History) -> JsonObject:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 
 from plans.language.sql_comparisons import spelling, tokens_of
 from plans.roles.table_briefs import sql_name
@@ -13,8 +12,9 @@ _NOT_ONE_RANKING = {"distinct", "union", "except", "intersect", "qualify", "offs
 
 def with_names_quoted(query: str, columns: Iterable[str]) -> str:
     """`Net (EUR)`, in backticks or bare, becomes `"Net (EUR)"`, and `Paid` becomes `"Paid?"`."""
-    names = list(columns)
-    awkward = [name for name in names if sql_name(name) != name and not name.isidentifier()]
+    columns = list(columns)
+    names = [*columns, *re.findall(r"(?i)\bas\s+(\w+)", query)]
+    awkward = [name for name in columns if sql_name(name) != name and not name.isidentifier()]
     spelled = {name.rstrip("?:.#* ").lower(): name for name in awkward}
     spelled = {key: name for key, name in spelled.items() if key not in map(str.lower, names)}
     spelled |= {name.lower(): name for name in awkward}
@@ -38,15 +38,21 @@ def with_ties_kept(query: str) -> str:
         outer += [token] * (depth == 0 and token[0] != ";")
         depth += token[0] == "("
     words = list(map(spelling, outer))
-    if _NOT_ONE_RANKING & set(words) or not {"group", "order"} <= set(words):
+    if _NOT_ONE_RANKING & set(words) or not {"from", "group", "order"} <= set(words):
         return query
     if words[-2] != "limit" or not words[-1].isdecimal():
         return query
-    start = words.index("order")
-    terms = words[start + 1 : -2]
-    # In a window, a column's position would be a constant.
-    if any(a in ("by", ",") and (b.isdecimal() or b == "all") for a, b in pairwise(terms)):
-        return query
+    start, selected = words.index("order"), words[: words.index("from")]
     head = query[: outer[start].start()]
     order = query[outer[start].start() : outer[-3].end()]
-    return f"{head}QUALIFY rank() OVER ({order}) <= {words[-1]} {order}"
+    keeping = f"QUALIFY rank() OVER ({order}) <= {words[-1]} {order}"
+    if "(" in selected and "," not in selected:
+        return query  # A lone figure would only be repeated.
+    match [word for word in words[start + 2 : -2] if word not in ("asc", "desc")]:
+        case [_, "(", ")"]:
+            return head + keeping
+        case [name] if not name.isdecimal() and name != "all":
+            # In a window, a table's column would win over a result's of the same name.
+            return f"SELECT * FROM ({head}\n) {keeping}"
+    # A second key breaks ties on purpose.
+    return query

@@ -188,3 +188,20 @@ def test_a_socket_that_dies_silently_is_noticed_and_replaced(page, server, open_
     expect(page.locator("#answer")).to_contain_text("Missed it.")
     expect(page.locator("#offline")).to_be_hidden()
     assert sockets
+
+
+def test_a_planner_that_declines_is_answered_and_a_made_up_figure_is_marked(
+    page, server, open_run, model_server, snap
+):
+    plan = {"steps": [agent("guess")], "answer": "{{ guess.text }} That is 12% more."}
+    model_server.script("strong", says({"missing": "No table records freight."}), says(plan))
+    model_server.script("cheap", says("Freight was 4,310.50."))
+    run = open_run(server.api.start(goal="What did freight cost?"))
+    expect(page.locator("#failure")).to_contain_text("No table records freight.")
+    snap("declined")
+    server.api.decide(server.api.reload(run), "revise", comment="Estimate it")
+    expect(page.get_by_text("The answer states 12, which no step works out")).to_be_visible()
+    snap("figure-written-in")
+    press(page, "Approve and run")
+    expect(page.locator("#answer")).to_contain_text("Unchecked: 4,310.50.")
+    snap("unchecked")

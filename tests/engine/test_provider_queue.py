@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from plans.engine import jobs, leases, provider_queue
-from plans.models import Job, Provider, ProviderGate, RoleModel
+from plans.models import Job, Provider, ProviderGate, RoleModel, Run
 from tests.support.engine import claim_next, settle, steer
 from tests.support.model_server import fails, says, says_when
 from tests.support.plans import agent, calc
@@ -61,6 +61,17 @@ def test_a_paused_run_gives_up_its_place(api, models, settings):
     api.post(f"/runs/{paused['id']}/pause")
     assert settle(api, begin(api, agent("b")))["status"] == "succeeded"
     assert steer(api, paused, "resume")["status"] == "succeeded"
+
+
+def test_an_evaluation_that_was_killed_loses_its_place(api, models, settings):
+    settings.PLANROOM_MAX_PROVIDER_CALLS = 1
+    models.always("cheap", says("Hello"))
+    left, earlier = begin(api, agent("a")), timezone.now() - timedelta(minutes=1)
+    Run.objects.filter(pk=left["id"]).update(evaluation="killed")
+    Job.objects.update(queued_for="Environment", queued_at=earlier, run_after=earlier)
+    run = begin(api, agent("b"))
+    work_on_what_is_due()
+    assert api.reload(run).step("b")["status"] == "succeeded"
 
 
 @pytest.mark.django_db(transaction=True)

@@ -20,6 +20,13 @@ def test_a_models_figure_that_no_result_shows_is_marked(person, models, steps, a
     assert "Unchecked: $1,100.25" in api.browser.get(f"/runs/{run['id']}").text
 
 
+def test_a_models_figure_is_marked_even_if_the_template_rounds_it(api, models):
+    models.always("cheap", says({"total": 1234.567}))
+    step = agent("a", outputs={"total": {"type": "number"}})
+    run = run_plan(api, step, document={"answer": "{{ money(a.total) }}"})
+    assert run["unchecked_figures"] == ["1,234.57"]
+
+
 def test_a_figure_written_into_the_template_is_a_warning(api):
     template = "Over 500 in Q3: {{ round(a.value, 2) }}, up 12.5%."
     run = api.start(calc("a", "900 - 500"), document={"answer": template})

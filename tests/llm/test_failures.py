@@ -133,7 +133,7 @@ def test_a_prompt_that_the_server_cut_without_a_word_is_refused(model_server):
 
     assert complete(1700).message.text == "Hi"
     with pytest.raises(Fault, match="The server read 4,096 of about"):
-        complete(3000)
+        complete(4000)
 
 
 def test_keep_alives_are_not_progress(ask):

@@ -117,6 +117,7 @@ def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, mode
         ("last week", "2026-01-05", "2026-01-12"),
         ("Q4 2024", "2024-10-01", "2025-01-01"),
         ("second half of 2023", "2023-07-01", "2024-01-01"),
+        ("Q3 last year", "2025-07-01", "2025-10-01"),
         ("past 7 days", "2026-01-08", "2026-01-15"),
     ],
 )

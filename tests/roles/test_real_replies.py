@@ -48,10 +48,11 @@ READ_AT_ONCE = {
     "one row where rows belong": (plan(COUNT, answer="{{ words(q.rows[0]) }}"), "4"),
     "a limit that cuts a tie": (
         plan(
-            'SELECT count(*) AS n FROM claims GROUP BY "Staff Name"'
-            ' ORDER BY sum("Amount (EUR)") DESC LIMIT 1'
+            'SELECT "Staff Name", sum("Amount (EUR)") AS "Amount (EUR)" FROM claims GROUP BY 1'
+            ' ORDER BY "Amount (EUR)" DESC LIMIT 1',
+            answer="{{ len(q.rows) }}{{ words(q.rows)[:0] }}",
         ),
-        ("Found: 1 and 2", "Found: 2 and 1"),
+        "2",
     ),
 }
 
@@ -61,7 +62,7 @@ def test_a_slip_with_one_meaning_is_mended_with_no_second_call(api, models, plan
     run = planned(reply)
     assert (run.errors(), len(models.requests)) == ([], 1)
     models.always("cheap", says("Worded by the finalizer."))
-    assert approve(api, run)["answer"] in ([answer] if isinstance(answer, str) else answer)
+    assert approve(api, run)["answer"] == answer
 
 
 SENT_BACK = {
@@ -94,6 +95,11 @@ def test_a_reply_repeated_word_for_word_is_taken_out_of_sight(models, planned):
     assert "AS stuck" in second and "AS stuck" not in third and "No table has such" in third
 
 
+def test_no_steps_and_no_answer_with_a_reason_is_a_refusal(planned):
+    run = planned({"steps": [], "answer": "", "assumptions": [], "summary": "No rating column."})
+    assert run["error"] == {"code": "data_missing", "message": "No rating column."}
+
+
 def test_a_figure_from_a_tool_call_written_as_text_is_marked_unchecked(api, models):
     models.always("cheap", says('{"name": "<tools>", "query": "SELECT 1"} The average is 100.5.'))
     step = agent("a", "Find the average amount.", tools=["sql_query"])
@@ -104,14 +110,18 @@ def test_a_figure_from_a_tool_call_written_as_text_is_marked_unchecked(api, mode
     "query",
     [
         "SELECT 'Staff Name', \"Staff Name\", paid, unpaid AS Staff Name -- Staff Name",
-        "SELECT x FROM t ORDER BY x LIMIT 1",
+        "SELECT x AS net FROM t ORDER BY net LIMIT 1",
+        "SELECT sum(y) AS s FROM t GROUP BY x ORDER BY s LIMIT 1",
+        "SELECT x FROM t GROUP BY x ORDER BY sum(y), x LIMIT 1",
         "SELECT x, count(*) FROM t GROUP BY x ORDER BY 2 DESC LIMIT 1",
         "SELECT x FROM t GROUP BY x ORDER BY x LIMIT 1 OFFSET 1",
         "FROM (SELECT x FROM t GROUP BY x ORDER BY x LIMIT 1)",
     ],
 )
 def test_what_is_sound_or_unclear_is_left_alone(query):
-    assert with_ties_kept(with_names_quoted(query, ["Staff Name", "Paid?", "paid"])) == query
+    assert (
+        with_ties_kept(with_names_quoted(query, ["Staff Name", "Paid?", "paid", "Net:"])) == query
+    )
 
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=12), st.integers(1, 4))
