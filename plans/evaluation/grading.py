@@ -10,7 +10,8 @@ from plans.language.figures import figures_in
 # An answer with more figures than this has listed the data, not picked the answer out.
 _MOST_FIGURES = 4
 _DECLINES = re.compile(
-    r"\b(cannot|can['’]t|could not|couldn['’]t|unable|not possible|impossible|(is|are) (unknown|unavailable)"
+    r"\b(cannot|can['’]t|could not|couldn['’]t|unable|not possible|impossible"
+    r"|(is|are) (unknown|unavailable)"
     r"|(do|does|did)( not|n['’]t) (contain|include|have|hold|record|show|say|provide|answer|exist)"
     r"|not (available|recorded|included|provided|present|in the)|there (is|are) no"
     r"|no (\S+ ){0,3}(data|column|columns|information|record|records|table|field))\b",

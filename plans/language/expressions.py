@@ -64,10 +64,10 @@ def parse(source: str) -> Expression:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code, mode="eval").body
     except (SyntaxError, ValueError) as error:
-        reason = str(getattr(error, "msg", error))
+        fault = getattr(error, "msg", error)
         if re.search(r"&&|\|\||\b(AND|OR|NULL)\b", source):
-            reason = "write and, or, not and != null, in lower case"
-        raise ExpressionError(f"`{shorten(source)}` is not a valid expression: {reason}.") from None
+            fault = "write and, or, not and != null, in lower case"
+        raise ExpressionError(f"`{shorten(source)}` is not a valid expression: {fault}.") from None
     except (RecursionError, MemoryError):
         raise ExpressionError("The expression is nested too deeply.") from None
     if isinstance(tree, ast.Tuple) and tree.col_offset == 0:

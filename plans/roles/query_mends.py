@@ -31,7 +31,7 @@ def with_names_quoted(query: str, columns: Iterable[str]) -> str:
 
 
 def with_ties_kept(query: str) -> str:
-    """`GROUP BY … ORDER BY x LIMIT n` would drop, by chance, a group that is level with the last."""
+    """`GROUP BY … ORDER BY x LIMIT n` would drop, by chance, a group level with the last."""
     outer, depth = [], 0
     for token in tokens_of(query):
         depth -= token[0] == ")"
