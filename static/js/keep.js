@@ -4,12 +4,15 @@ const restored = new WeakSet();
 
 export function restoreTyping() {
   for (const field of document.querySelectorAll("[data-keep]")) {
-    const kept = sessionStorage.getItem(field.dataset.keep);
-    if (!restored.has(field) && kept !== null && kept !== field.value) {
+    if (restored.has(field)) continue;
+    restored.add(field);
+    const kept = sessionStorage.getItem(field.dataset.keep) ?? field.value;
+    // On a slow line, a person can type before any script is listening.
+    const typedEarly = "defaultValue" in field && field.value !== field.defaultValue;
+    if (typedEarly || kept !== field.value) {
       field.value = kept;
       field.dispatchEvent(new Event("input", { bubbles: true }));
     }
-    restored.add(field);
   }
 }
 

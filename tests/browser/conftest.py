@@ -50,6 +50,7 @@ def sign_up(page):
         page.get_by_label("Password").fill("correct horse")
         page.get_by_role("button", name="Create account").click()
         expect(page.get_by_role("heading", name="What do you want done?")).to_be_visible()
+        page.wait_for_load_state()
 
     return sign_up
 

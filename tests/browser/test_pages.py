@@ -57,6 +57,18 @@ def test_a_draft_survives_a_reload_a_bad_file_and_leaving(page, server, sign_up,
     assert model_server.requests == []
 
 
+def test_a_goal_typed_before_the_scripts_arrive_is_saved(page, server, sign_up):
+    sign_up(server)
+    held = []
+    page.route("**/js/keep*.js", lambda route: held.append(route))
+    with page.expect_request("**/js/keep*.js"):
+        page.reload(wait_until="commit")
+    page.get_by_label("Goal").fill("Quick fingers")
+    held[0].continue_()
+    expect(page.locator("#saved")).to_have_text("Draft saved")
+    assert "/goals/" in page.url
+
+
 def test_an_admin_sets_up_and_tests_a_model(page, make_server, sign_up, model_server, snap):
     model_server.script("small", fails(404, "model 'small' not found"), says("OK"))
     sign_up(
