@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from plans.models import Job, Plan, StepRun
 from plans.models.prepared import prepared
 
-_ACTIVE = (Job.State.READY, Job.State.RUNNING)
+_NOT_DONE = (Job.State.READY, Job.State.RUNNING, Job.State.PARKED)
 
 
 @prepared
@@ -26,7 +26,7 @@ def statuses(run_id: UUID) -> QuerySet[StepRun, Any]:
 @prepared
 def step_jobs_not_done(root_id: UUID) -> QuerySet[Job, Any]:
     """Of the whole family: the step run, the state, and what it awaits."""
-    jobs = Job.objects.filter(run__root=root_id, state__in=(*_ACTIVE, Job.State.PARKED))
+    jobs = Job.objects.filter(run__root=root_id, state__in=_NOT_DONE)
     return jobs.filter(kind=Job.Kind.STEP).values_list("step_run", "state", "awaits")
 
 

@@ -41,17 +41,16 @@ def work(lease: Lease) -> None:
 
 def give_up(change: Transition, job: Job, fault: Fault) -> None:
     change.release(job)
-    if change.run.plan_id is None and fault.code == DATA_MISSING:
+    if change.run.plan_id is not None:
+        # The person's plan and comment outlive a planner that could not revise it.
+        change.run.error = {**fault.as_json(), "comment": job.payload["comment"]}
+        change.record("plan.revision_failed", error=fault.as_json())
+        revisions.ask_for_review(change)
+    elif fault.code == DATA_MISSING:
         # The planner may be wrong, so the person can still reply to it, or write the steps.
         empty: JsonObject = {"steps": []}
         draft = revisions.Draft(empty, SOURCE, validate(empty, Setting(tools={})))
         revisions.put_up_for_review(change, draft, fault.message)
         change.run.error = fault.as_json()
-        return
-    if change.run.plan_id is None:
+    else:
         lifecycle.end(change, Run.Status.FAILED, fault.as_json())
-        return
-    # The person's plan and comment outlive a planner that could not revise it.
-    change.run.error = {**fault.as_json(), "comment": job.payload["comment"]}
-    change.record("plan.revision_failed", error=fault.as_json())
-    revisions.ask_for_review(change)
