@@ -76,7 +76,16 @@ class Report(BaseModel):
 
 def as_text(report: Report) -> str:
     rows = [
-        (r.id, r.grade, r.repairs, r.steps, r.replans, r.tokens, round(r.seconds), _line(r.answer))
+        (
+            r.id,
+            r.grade,
+            r.repairs,
+            r.steps,
+            r.replans,
+            r.tokens,
+            round(r.seconds),
+            one_line(r.answer),
+        )
         for r in report.results
     ]
     heading = ("Task", "Result", "Repairs", "Steps", "Replans", "Tokens", "Seconds", "Answer")
@@ -120,9 +129,9 @@ def _totals(report: Report) -> list[tuple[str, str]]:
     return lines
 
 
-def _line(text: str) -> str:
+def one_line(text: str, width: int = 60) -> str:
     """A model's text must not steer the terminal."""
-    return shorten(" ".join("".join(c if c.isprintable() else " " for c in text).split()), 60)
+    return shorten(" ".join("".join(c if c.isprintable() else " " for c in text).split()), width)
 
 
 def _table(rows: Sequence[Sequence[object]]) -> str:

@@ -23,12 +23,17 @@ from plans.roles.planner import DATA_MISSING
 
 # Planroom's own local tools. A team's or a server's may reach anything, whatever its class.
 TOOLS = ["sql_query", "calculator", "python", "read_file", "write_file"]
-# These say nothing of the model's skill, and would spoil every task that is left.
+# These say nothing of the model's skill. The first kind would spoil every task that is left.
 _SET_UP_FAULTS = {
     f"model_{each}"
     for each in ("unreachable", "wrong_address", "wrong_key", "unknown", "no_credit")
 }
+_SERVER_FAULTS = {"model_server_error", "model_timeout", "model_throttled", "model_bad_reply"}
 _POLL_SECONDS = 0.1
+
+
+class NotGraded(Exception):
+    """The model's server failed in this task, and may not in the next."""
 
 
 class Runner:
@@ -58,9 +63,7 @@ class Runner:
         finally:
             self._cancel(run)
         run.refresh_from_db()
-        last = Call.objects.filter(run__root=run, kind=Call.Kind.MODEL).last()
-        if last and last.error and last.error["code"] in _SET_UP_FAULTS:
-            raise Conflict(last.error["message"])
+        _require_a_working_server(run)
         return _result_of(task, run, stopped, time.monotonic() - started)
 
     def _see_through(self, run: Run) -> JsonObject | None:
@@ -98,6 +101,16 @@ class Runner:
         with path.open("rb") as file:
             size = path.stat().st_size
             return upload_file(self.actor.user, UploadedFile(file, path.name, size=size))
+
+
+def _require_a_working_server(run: Run) -> None:
+    calls = Call.objects.filter(run__root=run, kind=Call.Kind.MODEL).order_by("pk")
+    # A job's last call, since a retry makes up for an earlier one.
+    for error in filter(None, dict(calls.values_list("job", "error")).values()):
+        if error["code"] in _SET_UP_FAULTS:
+            raise Conflict(error["message"])
+        if error["code"] in _SERVER_FAULTS:
+            raise NotGraded(error["message"])
 
 
 def _needs_a_person(decision: Decision) -> str:

@@ -1,6 +1,7 @@
 """`evaluate`, on scripted replies."""
 
 import json
+import re
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -81,6 +82,15 @@ def test_it_carries_on_and_two_reports_compare(evaluate, models, capsys):
         "right",
         "differs",
     ] in lines
+
+
+def test_a_failing_server_is_not_held_against_the_model(evaluate, models, capsys):
+    models.script("strong", *[fails(500, "Out of memory")] * 3, fails(500), WRONG, RIGHT)
+    with pytest.raises(CommandError, match="server failed in 1 task, which the totals leave out"):
+        evaluate([TOTAL, TOTAL])
+    assert re.search("line-1 is not graded: .*Out of memory", capsys.readouterr().out)
+    grades = {each["id"]: each["grade"] for each in evaluate([TOTAL, TOTAL])["results"]}
+    assert grades == {"line-1": "right", "line-2": "wrong"}
 
 
 def test_it_reaches_nothing_and_stays_out_of_peoples_way(

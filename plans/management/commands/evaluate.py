@@ -9,8 +9,9 @@ from plans.engine import endpoints, workers
 from plans.errors import Conflict, Fault, Invalid
 from plans.evaluation import reports
 from plans.evaluation.reports import Report, Setup
-from plans.evaluation.runner import Runner
+from plans.evaluation.runner import NotGraded, Runner
 from plans.evaluation.suites import Task, find_suite, read_suite
+from plans.language.wording import count
 from plans.management.maintenance import MaintenanceCommand
 from plans.management.startup import migrate
 from plans.models import Run, User
@@ -46,7 +47,14 @@ class Command(MaintenanceCommand):
         report = _carried_on(path, Report(suite=source.stem, setup=setup), tasks)
         label = hashlib.sha256(bytes(path.resolve())).hexdigest()
         self._run(self.runner(_owner(options["user"]), label, strategy), tasks, report, path)
-        self.stdout.write(f"{reports.as_text(report)}\n\nThe report, with links to traces: {path}")
+        if report.results:
+            self.stdout.write(reports.as_text(report))
+            self.stdout.write(f"\nThe report, with links to traces: {path}")
+        if left := len(tasks) - len(report.results):
+            raise CommandError(
+                f"The model server failed in {count(left, 'task')}, which the totals leave out."
+                " The same command tries again."
+            )
 
     def _run(self, runner: Runner, tasks: list[Task], report: Report, path: Path) -> None:
         done = {result.id for result in report.results}
@@ -57,7 +65,10 @@ class Command(MaintenanceCommand):
         try:
             bar = tqdm(left, total=len(tasks), initial=len(done), unit="task")
             for task in bar:
-                report.results.append(runner.run(task))
+                try:
+                    report.results.append(runner.run(task))
+                except NotGraded as cause:
+                    bar.write(f"{task.id} is not graded: {reports.one_line(str(cause), 300)}")
                 report.save(path)
         except (KeyboardInterrupt, Conflict) as cause:
             why = str(cause) or "Interrupted."
