@@ -74,7 +74,8 @@ def check_call(node: ast.Call) -> Callable[..., Json]:
     try:
         _SIGNATURES[name].bind(*node.args, **{str(each.arg): None for each in node.keywords})
     except TypeError as error:
-        raise ExpressionError(f"{name}() is called wrongly: {error}.") from None
+        takes = ", ".join(_SIGNATURES[name].parameters)
+        raise ExpressionError(f"{name}() is called wrongly: {error}. It takes: {takes}.") from None
     return FUNCTIONS[name]
 
 

@@ -15,6 +15,9 @@ from plans.roles.lenient import find_json
 from plans.roles.moves import AskModel, Finish, History, Move, ToolAnswer, UseTool, opening, prompt
 from plans.roles.pager import Pager
 from plans.roles.tool_briefs import describe_guides, without_titles
+from plans.roles.written_calls import with_written_call_made, written_call
+
+_MOST_ALIKE = 3
 
 REPORT_SURPRISE = ToolOffer(
     name="report_surprise",
@@ -62,6 +65,7 @@ class Executor:
         for reply in remaining:
             assert isinstance(reply, Reply)
             turns += 1
+            reply = with_written_call_made(reply, self.tools, turns)
             if self.explores and (repeated := _repeated(reply, messages)):
                 why = f"it began to repeat the same call of {repeated}"
                 return self._wrap_up(why, messages, next(remaining, None), turns)
@@ -74,6 +78,7 @@ class Executor:
                 if not objection:
                     return Finish(output)
                 messages.append(Message(role="user", text=objection))
+                _require_progress(messages)
             # The last turn is kept for saying what was found.
             if self.explores and turns >= self.max_turns - 1:
                 why = f"it reached the limit of {limit}"
@@ -172,6 +177,8 @@ class Executor:
             raise Fault(
                 "output_too_large", f"The agent's reply was cut off at the limit of {limit}."
             )
+        if written := written_call(reply, self.tools):
+            return {}, f"Text is not a call, so {written[0].name} did not run. Call it, or reply."
         if not self.step.outputs:
             return {"text": text}, "" if text else "Your reply was empty. Reply with the result."
         try:
@@ -185,6 +192,14 @@ class Executor:
                 return {}, f'"{name}" is missing or of the wrong type. {self._output_format()}'
         fields = {name: given[name] for name in self.step.outputs}
         return {"text": to_text(given.get("text") or text), **fields}, ""
+
+
+def _require_progress(messages: Sequence[Message]) -> None:
+    """The last two messages are a reply and the objection to it."""
+    latest = [each.text for each in messages[-2 * _MOST_ALIKE :]]
+    if latest == latest[-2:] * _MOST_ALIKE:
+        why = f"The agent gave the same reply {_MOST_ALIKE} times. It was told: {latest[-1]}"
+        raise Fault("turn_limit", why)
 
 
 def _repeated(reply: Reply, messages: Sequence[Message]) -> str:

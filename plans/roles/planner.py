@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from plans.errors import Fault
 from plans.language.values import Json, JsonObject, dumps, to_text, type_of
 from plans.language.wording import shorten
+from plans.roles.blindness import unread_table
 from plans.roles.drafting import Drafting, last_words, worked_examples
 from plans.roles.inventory import LEFT_OUT
 from plans.roles.lenient import what_is_missing
@@ -70,7 +71,10 @@ class Planner:
         if known and isinstance(declared := document.get("inputs", {}), dict):
             document["inputs"] = known | declared
         document = mended(document, self.drafting.situation.tables, self.drafting.validate)
-        return document if document["steps"] else None, self.drafting.objections(document)
+        objections = self.drafting.objections(document)
+        if self.current is None:
+            objections += map(str, unread_table(document, self.drafting.situation.tables))
+        return document if document["steps"] else None, objections
 
     def _nothing_usable(self, history: History) -> JsonObject:
         """A first plan opens empty in the editor. A plan that exists is not thrown away."""

@@ -11,9 +11,9 @@ _NOT_ONE_RANKING = {"distinct", "union", "except", "intersect", "qualify", "offs
 
 
 def with_names_quoted(query: str, columns: Iterable[str]) -> str:
-    """`Net (EUR)`, in backticks or bare, becomes `"Net (EUR)"`, and `Paid` becomes `"Paid?"`."""
+    """`Net (EUR)`, in backticks or bare, becomes `"Net (EUR)"`, and `"Paid"` becomes `"Paid?"`."""
     columns = list(columns)
-    names = [*columns, *re.findall(r"(?i)\bas\s+(\w+)", query)]
+    names = [*columns, *re.findall(r'(?i)\bas\s+"?(\w+)', query)]
     awkward = [name for name in columns if sql_name(name) != name and not name.isidentifier()]
     spelled = {name.rstrip("?:.#* ").lower(): name for name in awkward}
     spelled = {key: name for key, name in spelled.items() if key not in map(str.lower, names)}
@@ -23,7 +23,7 @@ def with_names_quoted(query: str, columns: Iterable[str]) -> str:
         return query
 
     def quote(match: re.Match[str]) -> str:
-        name = spelled.get((match["name"] or "").lower())
+        name = spelled.get((match["name"] or match[0].strip('"')).lower())
         return sql_name(name) if name else match[0]
 
     bare = rf"(?<![\w$])(?<!\bas )`?(?P<name>{'|'.join(map(re.escape, keys))})`?(?![\w(])"

@@ -18,6 +18,8 @@ class Column:
     # Every value, for text that repeats a few.
     choices: list[str] = field(default_factory=list)
     has_nulls: bool = False
+    # A count that it has been multiplied by, as a line's total has by its quantity.
+    multiple_of: str = ""
 
 
 @dataclass(frozen=True)

@@ -56,8 +56,7 @@ class Store:
         if grid and grid.is_a_sheet:
             audit_totals(self.connection, stored, grid)
         [(row_count,)] = run(f"SELECT count(*) FROM {stored}").fetchall()
-        described = run(f"DESCRIBE {stored}").fetchall()
-        columns = [summarise(self.connection, stored, each[0], each[1]) for each in described]
+        columns = summarise(self.connection, stored)
         if not row_count:
             notes.warn("There is a header but no rows.")
         self.tables.append(Table(name, columns, row_count))

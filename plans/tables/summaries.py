@@ -1,6 +1,10 @@
 """What a model is told of a stored column, so that its queries fit the data."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from itertools import pairwise
 
 import duckdb
 
@@ -10,12 +14,47 @@ from plans.tables.schema import Column, quote_name
 
 _SAMPLES, _MOST_CHOICES, _LONGEST_VALUE = 3, 10, 60
 _RANGED = re.compile(r"\w*INT\w*|DECIMAL\(.*\)|DOUBLE|FLOAT|DATE|TIMESTAMP[\w ]*")
+_WHOLE, _EXACT = re.compile(r"[A-Z]*INT(EGER)?"), re.compile(r"[A-Z]*INT(EGER)?|DECIMAL\([\d,]+\)")
+_ROWS_READ, _MOST_COUNTS, _ENOUGH_EVIDENCE = 200, 20, 10
 
 
-def summarise(connection: duckdb.DuckDBPyConnection, table: str, name: str, kind: str) -> Column:
+def summarise(connection: duckdb.DuckDBPyConnection, table: str) -> list[Column]:
+    described = connection.execute(f"DESCRIBE {table}").fetchall()
+    columns = [_column(connection, table, name, kind) for name, kind, *_ in described]
+    exact = [each.name for each in columns if _EXACT.fullmatch(each.type)]
+    counts = [each.name for each in columns if _WHOLE.fullmatch(each.type)][:_MOST_COUNTS]
+    if not counts:
+        return columns
+    query = f"SELECT {', '.join(map(quote_name, exact))} FROM {table} LIMIT {_ROWS_READ}"
+    rows = connection.execute(query).fetchall()
+    values = {name: [row[at] for row in rows] for at, name in enumerate(exact)}
+    factors = {
+        name: next((each for each in counts if _is_multiple(values[name], values[each])), "")
+        for name in exact
+    }
+    return [replace(each, multiple_of=factors.get(each.name, "")) for each in columns]
+
+
+def _is_multiple(totals: Sequence[Decimal | int | None], counts: Sequence[int | None]) -> bool:
+    pairs = []
+    for total, count in zip(totals, counts, strict=True):
+        if total and count:
+            if (cents := int(total * 100)) % count:
+                return False
+            pairs.append((cents, count))
+    if all(abs(cents) == abs(100 * count) for cents, count in pairs):
+        return False
+    # A round price is a multiple of most counts, and so of the next row's too.
+    unlike_next = {(cents, count) for (cents, _), (_, count) in pairwise(pairs) if cents % count}
+    return len(unlike_next) >= _ENOUGH_EVIDENCE
+
+
+def _column(connection: duckdb.DuckDBPyConnection, table: str, name: str, kind: str) -> Column:
     column, run = quote_name(name), connection.execute
     filled = f"{column} FROM {table} WHERE {column} IS NOT NULL"
-    found = from_python([value for (value,) in run(f"SELECT {filled} LIMIT 200").fetchall()])
+    found = from_python(
+        [value for (value,) in run(f"SELECT {filled} LIMIT {_ROWS_READ}").fetchall()]
+    )
     values = list({to_text(value): value for value in found}.values())
     samples = [
         shorten(to_text(value), _LONGEST_VALUE) if isinstance(value, str | list | dict) else value

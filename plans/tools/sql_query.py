@@ -167,7 +167,8 @@ def _result(row: Shape) -> Shape:
 SPEC = ToolSpec(
     name="sql_query",
     description=(
-        "One DuckDB SELECT over the tables. $name in the query takes its value from params."
+        "One DuckDB SELECT over the tables. It has median(x), quantile_cont(x, 0.9) and stddev(x)."
+        " $name in the query takes its value from params."
         " tables maps a new table name to the id of an earlier sql_query step."
     ),
     tool_class=ToolClass.LOCAL,

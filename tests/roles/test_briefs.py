@@ -1,7 +1,9 @@
 """What the planner is told of tools, tables and dates, and what happens when not all fits."""
 
+import random
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -105,6 +107,16 @@ def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, mode
     prompt = briefed(api, models, files=[file])[1].prompt
     assert "state VARCHAR, one of 'lost', 'open', 'shut'\n" in prompt
     assert "closed DATE, from 2026-01-05 to 2026-02-05, or NULL" in prompt
+
+
+def test_a_total_is_told_from_a_price_by_its_values(api, models):
+    chance, lines = random.Random(1), ["qty,total,price,round_price,same"]
+    for _ in range(60):
+        qty, price = chance.randint(1, 6), Decimal(chance.randint(100, 9999)) / 100
+        lines.append(f"{qty},{qty * price},{price},{chance.randint(1, 30) * 6}.00,{qty}")
+    prompt = briefed(api, models, files=[api.upload("t.csv", "\n".join(lines))["id"]])[1].prompt
+    marked = [line.split()[0] for line in prompt.splitlines() if "qty already counted" in line]
+    assert marked == ["total"]
 
 
 @pytest.mark.parametrize(

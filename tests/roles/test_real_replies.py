@@ -1,5 +1,7 @@
 """Each kind of malformed reply that SmolLM3-3B gave, moved onto these tables and scripted."""
 
+import json
+
 import duckdb
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from plans.roles.query_mends import with_names_quoted, with_ties_kept
 from tests.support.engine import approve, run_plan, settle
 from tests.support.model_server import says
-from tests.support.plans import agent, calc, sql
+from tests.support.plans import agent, calc, mail, sql
 
 CLAIMS = "Staff Name,Amount (EUR),Paid?\nAnn,30,Paid\nBo,20,Paid\nBo,10,Paid\nCy,5,Due\n"
 COUNT = "SELECT count(*) AS n FROM claims"
@@ -41,6 +43,7 @@ READ_AT_ONCE = {
         "Found: Ann",
     ),
     "a name with no question mark": (plan(f"{COUNT} WHERE Paid = 'Paid'"), "Found: 3"),
+    "the same in quotes": (plan(f"{COUNT} WHERE \"Paid\" = 'Paid'"), "Found: 3"),
     "an earlier step read as a table": (
         plan(COUNT, sql("twice", "SELECT 2 * n FROM q"), answer="{{ words(twice.rows) }}"),
         "8",
@@ -77,6 +80,15 @@ SENT_BACK = {
         "write and, or, not",
     ),
     "a column as a name in a check": ({"steps": [sql("q", COUNT, check="n > 0")]}, "`rows[0].n`"),
+    "a tool called in the answer": (plan(COUNT, answer="{{ calculator(q.rows) }}"), "Choose from"),
+    "SQL passed to a function": (
+        plan(COUNT, answer="{{ sum(q.rows, 'sum(n)') }}"),
+        "It takes: values.",
+    ),
+    "an agent that cannot see the table": (
+        {"steps": [agent("a", "Add up the amounts for each staff name.", tools=["calculator"])]},
+        "No step reads the table claims",
+    ),
     "braces left open": (plan(COUNT, answer="{{ words(q.rows)}."), "has no closing }}"),
     "steps without end": (says('{"steps": [{"id": "a"}, {"id', finish="length"), "shorter plan"),
 }
@@ -104,6 +116,48 @@ def test_a_figure_from_a_tool_call_written_as_text_is_marked_unchecked(api, mode
     models.always("cheap", says('{"name": "<tools>", "query": "SELECT 1"} The average is 100.5.'))
     step = agent("a", "Find the average amount.", tools=["sql_query"])
     assert "100.5" in run_plan(api, step, document={"answer": "{{ a.text }}"})["unchecked_figures"]
+
+
+def test_a_planner_that_will_not_read_the_table_leaves_a_warning(planned):
+    run = planned(*[{"steps": [agent("a", "Add up the amounts for each staff name.")]}] * 3)
+    [problem] = run["plan"]["problems"]
+    assert problem["severity"] == "warning" and "could only make up" in problem["message"]
+
+
+def test_an_agent_that_repeats_an_unusable_reply_is_stopped_early(api, models):
+    models.always("cheap", says('{"totals": {"a", "b"}}'))
+    run = run_plan(api, agent("a", outputs={"totals": {"type": "object"}}, on_failure="continue"))
+    assert (
+        "same reply 3 times. It was told: That is not a JSON" in run.step("a")["error"]["message"]
+    )
+
+
+def written(name, **arguments):
+    return json.dumps({"name": name, "arguments": arguments})
+
+
+@pytest.mark.parametrize(
+    "around", ["{}\n\nThis adds them.", "I will run:\n```json\n{}\n```\nIt is 9."]
+)
+def test_a_local_call_written_as_text_is_made(api, models, around):
+    call = around.format(written("calculator", expression="1.10 + 2"))
+    models.script("cheap", says(call), says("It is 3.10."))
+    run = run_plan(api, agent("a", tools=["calculator"]), document={"answer": "{{ a.text }}"})
+    *_, asked, result = models.requests[1].body["messages"]
+    assert run["answer"] == "It is 3.10." and "3.10" in result["content"]
+    assert asked["tool_calls"][0]["id"] == result["tool_call_id"] and not asked.get("content")
+
+
+def test_a_write_written_as_text_is_not_made_and_the_model_is_told(api, models, smtp):
+    models.script("cheap", says(written("send_email", **mail()["arguments"])), says("Not sent."))
+    run = run_plan(api, agent("a", tools=["send_email"]), document={"answer": "{{ a.text }}"})
+    assert (run["answer"], smtp.messages) == ("Not sent.", [])
+    assert "send_email did not run" in models.requests[1].prompt
+
+
+def test_a_call_of_a_tool_that_the_step_lacks_is_only_text(api, models):
+    models.script("cheap", says(text := written("calculator", expression="1")))
+    assert run_plan(api, agent("a"), document={"answer": "{{ a.text }}"})["answer"] == text
 
 
 @pytest.mark.parametrize(
