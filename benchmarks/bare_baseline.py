@@ -15,8 +15,9 @@ django.setup()
 
 from plans.engine.context import attached_tables  # noqa: E402
 from plans.engine.endpoints import brief_tokens, require_endpoint  # noqa: E402
+from plans.errors import Fault  # noqa: E402
 from plans.evaluation.reports import Result  # noqa: E402
-from plans.evaluation.runner import Runner  # noqa: E402
+from plans.evaluation.runner import NotGraded, Runner  # noqa: E402
 from plans.evaluation.suites import Task  # noqa: E402
 from plans.language.values import JsonObject  # noqa: E402
 from plans.llm import gateway  # noqa: E402
@@ -37,7 +38,10 @@ class BareRunner(Runner):
         tables = attached_tables(each.upload for each in self.attachments(task))
         described = brief_tables(tables, task.goal, brief_tokens(endpoint)).text
         messages = opening(PROMPT, described, f"Today is {task.today}.", task.goal)
-        reply = gateway.complete(endpoint, Request(messages=messages, max_output_tokens=500))
+        try:
+            reply = gateway.complete(endpoint, Request(messages=messages, max_output_tokens=500))
+        except Fault as fault:
+            raise NotGraded(fault.message) from None
         fenced = re.search(r"```(?:sql)?(.*?)```", reply.message.text, re.DOTALL)
         # Without any remarks that follow it.
         query = (fenced[1] if fenced else reply.message.text).partition(";")[0]

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from plans.language.editing import steps_of
 from plans.language.problems import Problem
 from plans.language.values import Json, JsonObject, to_text
-from plans.tables.schema import AttachedTable
+from plans.tables.schema import AttachedTable, Column
 
 _READ_NOTHING = ("calculator", "python", "write_file")
 # One column's name may be there by chance.
 _FEWEST_MENTIONS = 2
+_NUMERIC = re.compile(r"INT(EGER)?$|DECIMAL|DOUBLE|FLOAT")
 
 
 def unread_table(document: JsonObject, tables: Sequence[AttachedTable]) -> list[Problem]:
@@ -19,8 +20,9 @@ def unread_table(document: JsonObject, tables: Sequence[AttachedTable]) -> list[
         return []
     said = _words(" ".join(to_text(step.get("instruction")) for step in steps))
     for each in tables:
-        named = [column.name for column in each.table.columns if _is_named(column.name, said)]
-        if len(named) >= _FEWEST_MENTIONS:
+        named = {_name(c): c for c in each.table.columns if _name(c).strip() and _name(c) in said}
+        has_figures = any(_NUMERIC.search(column.type) for column in named.values())
+        if has_figures and len(named) >= _FEWEST_MENTIONS:
             message = (
                 f"No step reads the table {each.name}, so a model could only make up its values."
                 " Use a tool step that calls sql_query."
@@ -36,10 +38,9 @@ def _is_blind(step: Json) -> bool:
     return isinstance(tools, list) and all(tool in _READ_NOTHING for tool in tools)
 
 
-def _is_named(column: str, said: str) -> bool:
+def _name(column: Column) -> str:
     """`Amount (EUR)` is named by "amounts"."""
-    name = _words(column.partition("(")[0])
-    return len(name.strip()) > 2 and name in said
+    return _words(column.name.partition("(")[0])
 
 
 def _words(text: str) -> str:

@@ -7,7 +7,7 @@ from plans.errors import Fault
 from plans.language.document import Step
 from plans.language.expressions import Expression
 from plans.language.templates import render_text
-from plans.language.toolspec import ToolSpec
+from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import BadJson, Json, JsonObject, dumps, has_type, loads, to_text
 from plans.language.wording import count, shorten
 from plans.llm.types import Message, Reply, Request, ToolCall, ToolOffer
@@ -15,7 +15,7 @@ from plans.roles.lenient import find_json
 from plans.roles.moves import AskModel, Finish, History, Move, ToolAnswer, UseTool, opening, prompt
 from plans.roles.pager import Pager
 from plans.roles.tool_briefs import describe_guides, without_titles
-from plans.roles.written_calls import with_written_call_made, written_call
+from plans.roles.written_calls import was_made, with_written_call_made, written_call
 
 _MOST_ALIKE = 3
 
@@ -65,7 +65,7 @@ class Executor:
         for reply in remaining:
             assert isinstance(reply, Reply)
             turns += 1
-            reply = with_written_call_made(reply, self.tools, turns)
+            reply = with_written_call_made(reply, self._harmless(), messages)
             if self.explores and (repeated := _repeated(reply, messages)):
                 why = f"it began to repeat the same call of {repeated}"
                 return self._wrap_up(why, messages, next(remaining, None), turns)
@@ -74,11 +74,15 @@ class Executor:
                 if move := self._answer_calls(reply, remaining, messages, pager):
                     return move
             else:
-                output, objection = self._read_output(reply)
+                output, objection = self._read_output(reply, messages)
                 if not objection:
                     return Finish(output)
                 messages.append(Message(role="user", text=objection))
-                _require_progress(messages)
+                if _is_stuck(messages):
+                    why = f"it gave the same reply {_MOST_ALIKE} times"
+                    if self.explores:
+                        return self._wrap_up(why, messages, next(remaining, None), turns)
+                    raise Fault("turn_limit", f"The agent stopped, as {why}. {objection}")
             # The last turn is kept for saying what was found.
             if self.explores and turns >= self.max_turns - 1:
                 why = f"it reached the limit of {limit}"
@@ -87,6 +91,11 @@ class Executor:
             raise Fault("turn_limit", f"The agent had not finished at the limit of {limit}.")
         offers = [*self._offers(), REPORT_SURPRISE, *([READ_RESULT] if pager.long else [])]
         return self._ask(messages, offers)
+
+    def _harmless(self) -> set[str]:
+        """What may be called from a reply's text, in which the model may only be quoting."""
+        local = {name for name, tool in self.tools.items() if tool.tool_class == ToolClass.LOCAL}
+        return local | {REPORT_SURPRISE.name, READ_RESULT.name}
 
     def _ask(self, messages: list[Message], offers: list[ToolOffer]) -> AskModel:
         request = Request(messages=messages, tools=offers, max_output_tokens=self.max_output_tokens)
@@ -169,7 +178,7 @@ class Executor:
             return dumps({"error": "The arguments were not a JSON object. Call the tool again."})
         return pager.page(loads(call.arguments)) if call.name == READ_RESULT.name else None
 
-    def _read_output(self, reply: Reply) -> tuple[JsonObject, str]:
+    def _read_output(self, reply: Reply, messages: list[Message]) -> tuple[JsonObject, str]:
         """The step's output, or what to tell the model about its reply."""
         text = reply.message.text
         if reply.truncated:
@@ -177,8 +186,9 @@ class Executor:
             raise Fault(
                 "output_too_large", f"The agent's reply was cut off at the limit of {limit}."
             )
-        if written := written_call(reply, self.tools):
-            return {}, f"Text is not a call, so {written[0].name} did not run. Call it, or reply."
+        called = {call.name for each in messages for call in each.tool_calls}
+        if written := written_call(reply, self.tools.keys() - called, messages):
+            return {}, f"Text is not a call, so {written.name} did not run. Call it, or reply."
         if not self.step.outputs:
             return {"text": text}, "" if text else "Your reply was empty. Reply with the result."
         try:
@@ -194,16 +204,12 @@ class Executor:
         return {"text": to_text(given.get("text") or text), **fields}, ""
 
 
-def _require_progress(messages: Sequence[Message]) -> None:
+def _is_stuck(messages: Sequence[Message]) -> bool:
     """The last two messages are a reply and the objection to it."""
     latest = [each.text for each in messages[-2 * _MOST_ALIKE :]]
-    if latest == latest[-2:] * _MOST_ALIKE:
-        why = f"The agent gave the same reply {_MOST_ALIKE} times. It was told: {latest[-1]}"
-        raise Fault("turn_limit", why)
+    return latest == latest[-2:] * _MOST_ALIKE
 
 
 def _repeated(reply: Reply, messages: Sequence[Message]) -> str:
     """The name of a tool that `reply` calls just as an earlier turn did."""
-    made = [(c.name, loads(c.arguments)) for each in messages for c in each.tool_calls]
-    again = (c.name for c in reply.message.tool_calls if (c.name, loads(c.arguments)) in made)
-    return next(again, "")
+    return next((call.name for call in reply.message.tool_calls if was_made(call, messages)), "")

@@ -13,7 +13,8 @@ _NOT_ONE_RANKING = {"distinct", "union", "except", "intersect", "qualify", "offs
 def with_names_quoted(query: str, columns: Iterable[str]) -> str:
     """`Net (EUR)`, in backticks or bare, becomes `"Net (EUR)"`, and `"Paid"` becomes `"Paid?"`."""
     columns = list(columns)
-    names = [*columns, *re.findall(r'(?i)\bas\s+"?(\w+)', query)]
+    aliases = re.findall(r'(?i)\bas\s+(\w+|"[^"]*")', query)
+    names = [*columns, *(alias.strip('"') for alias in aliases)]
     awkward = [name for name in columns if sql_name(name) != name and not name.isidentifier()]
     spelled = {name.rstrip("?:.#* ").lower(): name for name in awkward}
     spelled = {key: name for key, name in spelled.items() if key not in map(str.lower, names)}

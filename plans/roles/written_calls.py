@@ -2,36 +2,44 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from plans.language.toolspec import ToolClass, ToolSpec
 from plans.language.values import BadJson, dumps, loads
 from plans.llm.types import Message, Reply, ToolCall
 
-_START = re.compile(r'\{\s*"name"\s*:')
+_START = re.compile(r'\{\s*"(name|arguments|parameters)"\s*:')
 _MOST_TRIED = 10
 
 
-def written_call(reply: Reply, tools: Mapping[str, ToolSpec]) -> tuple[ToolSpec, str] | None:
-    """The first, with its arguments as JSON."""
+def written_call(
+    reply: Reply, names: Collection[str], before: Sequence[Message]
+) -> ToolCall | None:
+    """The first of a tool in `names`. One that was made `before` is only being reported."""
     text = "" if reply.message.tool_calls or reply.truncated else reply.message.text
     for start in islice(_START.finditer(text), _MOST_TRIED):
         with suppress(ValueError, RecursionError, BadJson):
             end = json.JSONDecoder().raw_decode(text, start.start())[1]
-            match loads(text[start.start() : end]):
-                case {"name": str(name), "arguments": dict(arguments)} if name in tools:
-                    return tools[name], dumps(arguments)
+            found = loads(text[start.start() : end])
+            name, arguments = found.get("name"), found.get("arguments", found.get("parameters"))
+            if isinstance(name, str) and name in names and isinstance(arguments, dict):
+                # Some servers take only ids of nine letters and digits.
+                call = ToolCall(id=f"text{len(before):05}", name=name, arguments=dumps(arguments))
+                if not was_made(call, before):
+                    return call
     return None
 
 
-def with_written_call_made(reply: Reply, tools: Mapping[str, ToolSpec], turn: int) -> Reply:
-    """Only a local tool's, since the model may be quoting. Its guess at the result is dropped."""
-    match written_call(reply, tools):
-        case (tool, arguments) if tool.tool_class == ToolClass.LOCAL:
-            # Some servers take only ids of nine letters and digits.
-            call = ToolCall(id=f"text{turn:05}", name=tool.name, arguments=arguments)
-            message = Message(role="assistant", tool_calls=[call])
-            return reply.model_copy(update={"message": message})
+def with_written_call_made(
+    reply: Reply, names: Collection[str], before: Sequence[Message]
+) -> Reply:
+    """The text goes, since it may hold the model's guess at the result."""
+    if call := written_call(reply, names, before):
+        return reply.model_copy(update={"message": Message(role="assistant", tool_calls=[call])})
     return reply
+
+
+def was_made(call: ToolCall, before: Sequence[Message]) -> bool:
+    made = ((c.name, loads(c.arguments)) for each in before for c in each.tool_calls)
+    return (call.name, loads(call.arguments)) in made

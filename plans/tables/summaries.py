@@ -15,7 +15,7 @@ from plans.tables.schema import Column, quote_name
 _SAMPLES, _MOST_CHOICES, _LONGEST_VALUE = 3, 10, 60
 _RANGED = re.compile(r"\w*INT\w*|DECIMAL\(.*\)|DOUBLE|FLOAT|DATE|TIMESTAMP[\w ]*")
 _WHOLE, _EXACT = re.compile(r"[A-Z]*INT(EGER)?"), re.compile(r"[A-Z]*INT(EGER)?|DECIMAL\([\d,]+\)")
-_ROWS_READ, _MOST_COUNTS, _ENOUGH_EVIDENCE = 200, 20, 10
+_ROWS_READ, _MOST_COUNTS, _ENOUGH_EVIDENCE, _FEWEST_PRICES = 200, 20, 10, 5
 
 
 def summarise(connection: duckdb.DuckDBPyConnection, table: str) -> list[Column]:
@@ -28,6 +28,8 @@ def summarise(connection: duckdb.DuckDBPyConnection, table: str) -> list[Column]
     query = f"SELECT {', '.join(map(quote_name, exact))} FROM {table} LIMIT {_ROWS_READ}"
     rows = connection.execute(query).fetchall()
     values = {name: [row[at] for row in rows] for at, name in enumerate(exact)}
+    # A total is a multiple of a whole price too, but the count is likelier to be the smaller.
+    counts.sort(key=lambda name: max(filter(None, values[name]), default=0))
     factors = {
         name: next((each for each in counts if _is_multiple(values[name], values[each])), "")
         for name in exact
@@ -36,16 +38,16 @@ def summarise(connection: duckdb.DuckDBPyConnection, table: str) -> list[Column]
 
 
 def _is_multiple(totals: Sequence[Decimal | int | None], counts: Sequence[int | None]) -> bool:
-    pairs = []
-    for total, count in zip(totals, counts, strict=True):
-        if total and count:
-            if (cents := int(total * 100)) % count:
-                return False
-            pairs.append((cents, count))
-    if all(abs(cents) == abs(100 * count) for cents, count in pairs):
+    given = [(total, count) for total, count in zip(totals, counts, strict=True) if total and count]
+    scale = 1 if all(total == int(total) for total, _ in given) else 100
+    pairs = [(int(total * scale), count) for total, count in given]
+    if any(total % count for total, count in pairs):
+        return False
+    # A few ratios throughout are rates, such as a tax's, and no prices.
+    if len({abs(total // count) for total, count in pairs}) < _FEWEST_PRICES:
         return False
     # A round price is a multiple of most counts, and so of the next row's too.
-    unlike_next = {(cents, count) for (cents, _), (_, count) in pairwise(pairs) if cents % count}
+    unlike_next = {(total, count) for (total, _), (_, count) in pairwise(pairs) if total % count}
     return len(unlike_next) >= _ENOUGH_EVIDENCE
 
 

@@ -10,7 +10,7 @@ export function restoreTyping() {
     // On a slow line, a person can type before any script is listening.
     const typedEarly = "defaultValue" in field && field.value !== field.defaultValue;
     if (typedEarly || kept !== field.value) {
-      field.value = kept;
+      field.value = typedEarly ? kept || field.value : kept;
       field.dispatchEvent(new Event("input", { bubbles: true }));
     }
   }

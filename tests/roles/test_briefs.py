@@ -1,9 +1,9 @@
 """What the planner is told of tools, tables and dates, and what happens when not all fits."""
 
 import random
+import re
 from dataclasses import replace
 from datetime import date
-from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -110,13 +110,13 @@ def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, mode
 
 
 def test_a_total_is_told_from_a_price_by_its_values(api, models):
-    chance, lines = random.Random(1), ["qty,total,price,round_price,same"]
+    chance, lines = random.Random(1), ["price,qty,total,round_price,same,vat"]
     for _ in range(60):
-        qty, price = chance.randint(1, 6), Decimal(chance.randint(100, 9999)) / 100
-        lines.append(f"{qty},{qty * price},{price},{chance.randint(1, 30) * 6}.00,{qty}")
+        qty, price = chance.randint(1, 6), chance.randint(10, 999)
+        lines.append(f"{price},{qty},{qty * price},{chance.randint(1, 30) * 60},{qty},{price / 5}")
     prompt = briefed(api, models, files=[api.upload("t.csv", "\n".join(lines))["id"]])[1].prompt
-    marked = [line.split()[0] for line in prompt.splitlines() if "qty already counted" in line]
-    assert marked == ["total"]
+    marked = re.findall(r"  (\w+) .* with (\w+) already counted", prompt)
+    assert marked == [("total", "qty")]
 
 
 @pytest.mark.parametrize(

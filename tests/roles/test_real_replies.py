@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from plans.roles.query_mends import with_names_quoted, with_ties_kept
 from tests.support.engine import approve, run_plan, settle
-from tests.support.model_server import says
+from tests.support.model_server import calls, says
 from tests.support.plans import agent, calc, mail, sql
 
 CLAIMS = "Staff Name,Amount (EUR),Paid?\nAnn,30,Paid\nBo,20,Paid\nBo,10,Paid\nCy,5,Due\n"
@@ -43,6 +43,10 @@ READ_AT_ONCE = {
         "Found: Ann",
     ),
     "a name with no question mark": (plan(f"{COUNT} WHERE Paid = 'Paid'"), "Found: 3"),
+    "the same beside a like alias": (
+        plan("""SELECT count(*) AS "Paid claims" FROM claims WHERE Paid = 'Paid'"""),
+        "Found: 3",
+    ),
     "the same in quotes": (plan(f"{COUNT} WHERE \"Paid\" = 'Paid'"), "Found: 3"),
     "an earlier step read as a table": (
         plan(COUNT, sql("twice", "SELECT 2 * n FROM q"), answer="{{ words(twice.rows) }}"),
@@ -124,12 +128,15 @@ def test_a_planner_that_will_not_read_the_table_leaves_a_warning(planned):
     assert problem["severity"] == "warning" and "could only make up" in problem["message"]
 
 
+def test_writing_that_names_no_column_of_figures_needs_no_query(models, planned):
+    run = planned({"steps": [agent("a", "Draft a notice: give your staff name to be paid.")]})
+    assert (run["plan"]["problems"], len(models.requests)) == ([], 1)
+
+
 def test_an_agent_that_repeats_an_unusable_reply_is_stopped_early(api, models):
     models.always("cheap", says('{"totals": {"a", "b"}}'))
     run = run_plan(api, agent("a", outputs={"totals": {"type": "object"}}, on_failure="continue"))
-    assert (
-        "same reply 3 times. It was told: That is not a JSON" in run.step("a")["error"]["message"]
-    )
+    assert "same reply 3 times. That is not a JSON" in run.step("a")["error"]["message"]
 
 
 def written(name, **arguments):
@@ -153,6 +160,27 @@ def test_a_write_written_as_text_is_not_made_and_the_model_is_told(api, models, 
     run = run_plan(api, agent("a", tools=["send_email"]), document={"answer": "{{ a.text }}"})
     assert (run["answer"], smtp.messages) == ("Not sent.", [])
     assert "send_email did not run" in models.requests[1].prompt
+
+
+def test_a_call_that_was_made_may_be_quoted_in_the_result(api, models):
+    text = f"I ran {written('calculator', expression='1 + 2')}. It is 3."
+    models.script("cheap", calls("calculator", expression="1 + 2"), says(text))
+    run = run_plan(api, agent("a", tools=["calculator"]), document={"answer": "{{ a.text }}"})
+    assert run["answer"] == text
+
+
+def test_a_surprise_written_as_text_stops_the_step(api, models):
+    models.script(
+        "cheap", says('{"parameters": {"reason": "No data."}, "name": "report_surprise"}')
+    )
+    error = run_plan(api, agent("a", on_failure="continue")).step("a")["error"]
+    assert (error["code"], error["message"]) == ("surprise", "No data.")
+
+
+def test_an_explorer_that_falls_silent_keeps_what_it_found(api, models):
+    models.script("cheap", calls("calculator", expression="6 * 7"), *[says("")] * 4)
+    run = approve(api, settle(api, api.start(strategy="react")))
+    assert "42" in run["answer"] and "the same reply 3 times" in run["answer"]
 
 
 def test_a_call_of_a_tool_that_the_step_lacks_is_only_text(api, models):
