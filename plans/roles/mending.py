@@ -36,6 +36,14 @@ def mended(document: JsonObject, tables: Sequence[AttachedTable], validate: Vali
     return document
 
 
+def without_broken_answer(document: JsonObject, validate: Validate) -> JsonObject:
+    """Sound steps need not fall with their template, since the finalizer can word the answer."""
+    found = errors(validate(document))
+    if found and all((each.position, each.field) == (None, "answer") for each in found):
+        return {key: value for key, value in document.items() if key != "answer"}
+    return document
+
+
 def _quoting(columns: Sequence[str], arguments: JsonObject, earlier: list[str]) -> JsonObject:
     return {"query": with_names_quoted(arguments["query"], columns)}
 

@@ -7,10 +7,10 @@ from plans.errors import Fault
 from plans.language.values import Json, JsonObject, dumps, to_text, type_of
 from plans.language.wording import shorten
 from plans.roles.blindness import unread_table
-from plans.roles.drafting import Drafting, last_words, worked_examples
+from plans.roles.drafting import REPAIRS, Drafting, last_words, worked_examples
 from plans.roles.inventory import LEFT_OUT
 from plans.roles.lenient import what_is_missing
-from plans.roles.mending import mended
+from plans.roles.mending import mended, without_broken_answer
 from plans.roles.moves import Finish, History, Move, prompt, prompt_for
 from plans.roles.plan_schema import plan_schema
 
@@ -46,7 +46,10 @@ class Planner:
             return move
         if isinstance(move.result, str):
             raise Fault(DATA_MISSING, f"{move.result} {inventory.left_out}".strip())
-        return Finish(_noting(inventory.left_out, move.result or self._nothing_usable(history)))
+        document = move.result or self._nothing_usable(history)
+        if self.current is None and len(history) > REPAIRS:
+            document = without_broken_answer(document, self.drafting.validate)
+        return Finish(_noting(inventory.left_out, document))
 
     def _examples(self) -> list[str]:
         """A small model copies any example that it is shown, so each waits for its cue."""

@@ -1,23 +1,26 @@
 """Slips in a model's SQL that can be put right without asking it. The reviewer sees the result."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from plans.language.sql_comparisons import spelling, tokens_of
 from plans.roles.table_briefs import sql_name
 
 _QUOTED = r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|--[^\n]*"""
+_TRIMMINGS = re.compile(r"(\s*\([^()]*\))?[?:.#* ]*$")
 _NOT_ONE_RANKING = {"distinct", "union", "except", "intersect", "qualify", "offset"}
 
 
 def with_names_quoted(query: str, columns: Iterable[str]) -> str:
-    """`Net (EUR)`, in backticks or bare, becomes `"Net (EUR)"`, and `"Paid"` becomes `"Paid?"`."""
+    """`Net (EUR)` gets its quotes. `Net` becomes it, and `Paid` `"Paid?"`, if nothing else fits."""
     columns = list(columns)
     aliases = re.findall(r'(?i)\bas\s+(\w+|"[^"]*")', query)
     names = [*columns, *(alias.strip('"') for alias in aliases)]
     awkward = [name for name in columns if sql_name(name) != name and not name.isidentifier()]
-    spelled = {name.rstrip("?:.#* ").lower(): name for name in awkward}
-    spelled = {key: name for key, name in spelled.items() if key not in map(str.lower, names)}
+    short = {name: _TRIMMINGS.sub("", name).lower() for name in awkward}
+    meanings = Counter([*short.values(), *map(str.lower, names)])
+    spelled = {key: name for name, key in short.items() if meanings[key] == 1}
     spelled |= {name.lower(): name for name in awkward}
     keys = sorted((key for key in spelled if re.search(r"[^\W\d]", key)), key=len, reverse=True)
     if not keys:

@@ -25,9 +25,11 @@ _ADVICE = {
     "WHERE clause cannot contain window functions": "Filter on a rank with QUALIFY.",
     "aggregate function calls cannot be nested": "Work out the inner one in a subquery.",
     "must appear in the GROUP BY clause": "Group by it, put it in an aggregate, or leave it out.",
+    **dict.fromkeys(("'datediff(", "'date_diff("), "Write date_diff('day', earlier, later)."),
     "'~~(DATE": "LIKE is for text. Compare a date with >= and <.",
 }
 _NO_COLUMN = re.compile(r'(?:Referenced column|does not have a column named) "(.+?)"(?: not|\n|$)')
+_MOST_FORMS = 4
 _UNITS = ("day", "week", "month", "quarter", "year", "hour", "minute")
 
 
@@ -48,6 +50,8 @@ def explain(message: str, columns: Columns) -> str:
         advice = _about_column(column[1], re.findall(r'"(.+?)"', candidates), columns)
     elif (name := re.search(r"Function with name (\w+)", reason)) and name[1] in _IN_DUCKDB:
         reason, advice = reason.split("Did you mean")[0], f"Write {_IN_DUCKDB[name[1]]}."
+    elif not advice and (forms := re.findall(r"^\t(.+\)) ->", message, re.MULTILINE)):
+        advice = f"It takes: {', '.join(forms[:_MOST_FORMS])}."
     reason = shorten(" ".join(re.sub(r"^\w+( \w+)? Error: ", "", reason).split()), 500)
     return f"{reason.rstrip('.!')}. {advice}" if advice else reason
 
@@ -62,6 +66,11 @@ def _about_column(wrong: str, in_scope: Sequence[str], columns: Columns) -> str:
     known = {_letters(name): name for name in [*in_scope, *stored]}
     if nearest := difflib.get_close_matches(_letters(wrong[:100]), known, n=1, cutoff=0.7):
         return f"Did you mean {quote_name(known[nearest[0]])}?"
+    # As `customer_segment` is for the column `segment` of `customers`.
+    for table, names in columns.items():
+        for name in names:
+            if _letters(wrong) == _letters(table.removesuffix("s") + name):
+                return f"Did you mean {quote_name(name)}, of {table}?"
     return f"{NO_SUCH_COLUMN} They have: {shorten(', '.join(dict.fromkeys(stored)), 400)}."
 
 

@@ -1,7 +1,7 @@
 """What a model is told of a stored column, so that its queries fit the data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from itertools import pairwise
@@ -30,19 +30,20 @@ def summarise(connection: duckdb.DuckDBPyConnection, table: str) -> list[Column]
     values = {name: [row[at] for row in rows] for at, name in enumerate(exact)}
     # A total is a multiple of a whole price too, but the count is likelier to be the smaller.
     counts.sort(key=lambda name: max(filter(None, values[name]), default=0))
-    factors = {
-        name: next((each for each in counts if _is_multiple(values[name], values[each])), "")
-        for name in exact
-    }
+    factors = {name: _factor_of(values[name], {n: values[n] for n in counts}) for name in exact}
     return [replace(each, multiple_of=factors.get(each.name, "")) for each in columns]
 
 
-def _is_multiple(totals: Sequence[Decimal | int | None], counts: Sequence[int | None]) -> bool:
-    given = [(total, count) for total, count in zip(totals, counts, strict=True) if total and count]
-    scale = 1 if all(total == int(total) for total, _ in given) else 100
-    pairs = [(int(total * scale), count) for total, count in given]
-    if any(total % count for total, count in pairs):
+def _factor_of(values: Sequence[Decimal | None], counts: Mapping[str, Sequence[int | None]]) -> str:
+    scale = 100 if any(value and value != int(value) for value in values) else 1
+    totals = [int((value or 0) * scale) for value in values]
+    return next((name for name, each in counts.items() if _is_multiple(totals, each)), "")
+
+
+def _is_multiple(totals: Sequence[int], counts: Sequence[int | None]) -> bool:
+    if any(count and total % count for total, count in zip(totals, counts, strict=True)):
         return False
+    pairs = [(total, count) for total, count in zip(totals, counts, strict=True) if total and count]
     # A few ratios throughout are rates, such as a tax's, and no prices.
     if len({abs(total // count) for total, count in pairs}) < _FEWEST_PRICES:
         return False

@@ -38,7 +38,10 @@ def _formula(source: str, params: JsonObject | None) -> Expression:
     if expression.depth > (limit := settings.PLANROOM_MAX_DEPTH):
         raise ExpressionError(f"The formula is nested deeper than the limit of {limit}.")
     if params is not None and (missing := sorted(expression.names - {*params, *CONSTANTS})):
-        raise ExpressionError(f"The formula uses `{missing[0]}`, which is not in `params`.")
+        raise ExpressionError(
+            f"The formula uses `{missing[0]}`, which is not in `params`. Give its value there, as"
+            ' in {"n": "{{ step.rows[0].n }}"}, and use the bare name in the formula.'
+        )
     check_shape(expression, dict.fromkeys(expression.names, ANYTHING))
     return expression
 

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plans.roles.query_mends import with_names_quoted, with_ties_kept
+from plans.tables.sql_errors import explain
 from tests.support.engine import approve, run_plan, settle
 from tests.support.model_server import calls, says
 from tests.support.plans import agent, calc, mail, sql
@@ -47,6 +48,7 @@ READ_AT_ONCE = {
         plan("""SELECT count(*) AS "Paid claims" FROM claims WHERE Paid = 'Paid'"""),
         "Found: 3",
     ),
+    "a name with no unit": (plan("SELECT max(amount) FROM claims"), "Found: 30"),
     "the same in quotes": (plan(f"{COUNT} WHERE \"Paid\" = 'Paid'"), "Found: 3"),
     "an earlier step read as a table": (
         plan(COUNT, sql("twice", "SELECT 2 * n FROM q"), answer="{{ words(twice.rows) }}"),
@@ -93,6 +95,7 @@ SENT_BACK = {
         {"steps": [agent("a", "Add up the amounts for each staff name.", tools=["calculator"])]},
         "No step reads the table claims",
     ),
+    "a step's id in a formula": (plan(COUNT, calc("c", "q.value * 2")), "Give its value there"),
     "braces left open": (plan(COUNT, answer="{{ words(q.rows)}."), "has no closing }}"),
     "steps without end": (says('{"steps": [{"id": "a"}, {"id', finish="length"), "shorter plan"),
 }
@@ -102,6 +105,17 @@ SENT_BACK = {
 def test_any_other_goes_back_with_advice(api, models, planned, reply, advice):
     assert approve(api, planned(reply, plan(COUNT)))["answer"] == "Found: 4"
     assert advice in models.requests[1].body["messages"][-1]["content"]
+
+
+def test_an_answer_that_is_never_mended_is_left_to_the_finalizer(api, models, planned):
+    run = planned(*[plan(COUNT, answer="{{ calculator(rows.n) }}")] * 3)
+    models.always("cheap", says("There are 4."))
+    assert run.errors() == [] and approve(api, run)["answer"] == "There are 4."
+
+
+def test_a_short_name_that_fits_two_columns_is_not_guessed():
+    query = "SELECT sum(net) FROM t"
+    assert with_names_quoted(query, ["Net (EUR)", "Net (USD)"]) == query
 
 
 def test_a_reply_repeated_word_for_word_is_taken_out_of_sight(models, planned):
@@ -212,3 +226,8 @@ def test_keeping_ties_adds_just_the_groups_level_with_the_last(keys, limit):
     least = duckdb.sql(query).fetchall()[-1][1]
     level = {(key, keys.count(key)) for key in keys if keys.count(key) >= least}
     assert set(duckdb.sql(with_ties_kept(query)).fetchall()) == level
+
+
+def test_a_column_with_its_tables_name_in_front_is_recognised():
+    error = 'Referenced column "customer_segment" not found in FROM clause!'
+    assert 'Did you mean "segment", of customers?' in explain(error, {"customers": ["segment"]})

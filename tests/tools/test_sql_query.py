@@ -109,6 +109,8 @@ def test_two_files_of_one_name_are_two_tables(api, sales):
         ([sql("a", "SELECT revenue FROM range(3)")], "It is a column of sales"),
         ([sql("a", "SELECT date_format(sold_on, '%Y') FROM sales")], "Write strftime("),
         ([sql("a", "SELECT datediff(day, sold_on, sold_on) FROM sales")], "date_diff('day', "),
+        ([sql("a", "SELECT datediff(sold_on, sold_on) FROM sales")], "Write date_diff('day', "),
+        ([sql("a", "SELECT left(product) FROM sales")], "VARCHAR, count BIGINT)"),
         ([sql("a", "FROM sales WHERE revenue > avg(revenue)")], "Compare with a subquery"),
         ([sql("a", "SELEC 1")], "syntax error"),
         ([sql("a", "SELECT $since")], "$since has no value"),
