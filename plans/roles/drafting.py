@@ -1,6 +1,6 @@
 """The exchange that planner and replanner share: ask, validate, and send the errors back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -99,9 +99,9 @@ def _for_repair(
     return [*messages, said, Message(role="user", text=text)]
 
 
-def worked_examples(inventory: Inventory) -> list[Message]:
+def worked_examples(abilities: Set[str]) -> list[Message]:
     """As turns of the conversation, whose form a small model keeps to far better than any rule."""
-    lines = prompt_for("worked_examples", inventory.abilities).splitlines()
+    lines = prompt_for("worked_examples", abilities).splitlines()
     return [Message(role="assistant" if n % 2 else "user", text=t) for n, t in enumerate(lines)]
 
 

@@ -15,8 +15,9 @@ from plans.roles.moves import Finish, History, Move, prompt, prompt_for
 from plans.roles.plan_schema import plan_schema
 
 DATA_MISSING = "data_missing"
+_MAIL_CUE = r"\b(e?-?mail|remind|notify|send|write to)"
 _CUES = {
-    "example_each": r"\b(e?-?mail|remind|notify|send|write to)\b.{0,40}\b(each|every)",
+    "example_each": _MAIL_CUE + r"\b.{0,40}\b(each|every)",
     "example_when": r"\b(if|unless)\b",
     "example_ask": r"\bask (me|us)\b",
 }
@@ -40,7 +41,8 @@ class Planner:
         )
         with_inputs = bool(self.inputs or (self.current or {}).get("inputs"))
         schema = plan_schema(inventory, with_inputs=with_inputs)
-        messages = [rules, *worked_examples(inventory), request]
+        unasked = set() if self._is_asked(_MAIL_CUE) else {"send_email"}
+        messages = [rules, *worked_examples(inventory.abilities - unasked), request]
         move = self.drafting.converse(history, messages, schema, self._read)
         if not isinstance(move, Finish):
             return move
@@ -53,8 +55,11 @@ class Planner:
 
     def _examples(self) -> list[str]:
         """A small model copies any example that it is shown, so each waits for its cue."""
+        return [name for name, cue in _CUES.items() if self._is_asked(cue)]
+
+    def _is_asked(self, cue: str) -> bool:
         asked = " ".join([self.drafting.situation.goal, *self.comments])
-        return [name for name, cue in _CUES.items() if re.search(cue, asked, re.I | re.S)]
+        return bool(re.search(cue, asked, re.I | re.S))
 
     def _change_request(self) -> str:
         if self.current is None:

@@ -101,6 +101,13 @@ def test_the_fixed_part_comes_first_and_is_the_same_for_other_goals_and_files(ap
     assert sum(tokens_in(message["content"]) for message in first) < 2500
 
 
+def test_an_email_is_shown_as_an_example_only_to_a_goal_that_asks_for_one(api, models, sales, smtp):
+    for goal, is_shown in (("Total it", False), ("Email me the total", True)):
+        assert (
+            "Emailed you" in briefed(api, models, goal=goal, files=[sales])[1].prompt
+        ) is is_shown
+
+
 def test_a_column_is_described_with_all_of_its_few_values_and_its_gaps(api, models):
     rows = ["open,", "shut,2026-01-05"] * 150 + ["lost,2026-02-05"]
     file = api.upload("t.csv", "state,closed\n" + "\n".join(rows))["id"]
