@@ -10,6 +10,7 @@ from plans.tables.schema import quote_name
 Columns = Mapping[str, Sequence[str]]
 
 NO_SUCH_COLUMN = "No table has such a column."
+NO_SUCH_TABLE = re.compile(r"There is no table `(.+?)`")
 _IN_DUCKDB = {
     **dict.fromkeys(("date_format", "to_char", "format_date"), "strftime(day, '%Y-%m')"),
     **dict.fromkeys(("getdate", "curdate", "sysdate"), "current_date"),

@@ -13,6 +13,7 @@ from plans.errors import Fault
 from plans.language.shapes import ANYTHING, TEXT, Shape, list_of, record
 from plans.language.toolspec import PENDING, Inspection, ToolClass, ToolSpec
 from plans.language.values import Json, JsonObject, dumps, loads_stored
+from plans.tables.sql_errors import NO_SUCH_TABLE
 from plans.tools import databases
 from plans.tools.base import Tool, Workspace, arguments_schema
 from plans.tools.sandbox import children
@@ -113,8 +114,18 @@ def inspect(
         # The columns of an unnested parameter are unknown until it has its value.
         if request["params"] != params and re.search(r"unnest\(\s*\$", arguments["query"], re.I):
             return Inspection()
-        return Inspection([("query", fault.message)])
+        return Inspection([("query", _elsewhere(fault.message, connections) or fault.message)])
     return _with_columns(heading)
+
+
+def _elsewhere(complaint: str, connections: Mapping[str, Service]) -> str:
+    """Advice, if the table that the files lack is in a database."""
+    if missing := NO_SUCH_TABLE.match(complaint):
+        for name, service in connections.items():
+            tables = (each["name"].rpartition(".")[2].strip('"') for each in service.catalogue)
+            if missing[1].lower() in map(str.lower, tables):
+                return f'`{missing[1]}` is in a database. Add "connection": "{name}" to arguments.'
+    return ""
 
 
 def _inspect_on(service: Service, arguments: JsonObject, workspace: Workspace) -> Inspection:

@@ -93,6 +93,11 @@ def test_the_planner_sees_the_schema_and_no_values(api, shop, models):
     assert not any(each in prompt for each in ("salaries", "Lamp", PASSWORD, "127.0.0.1"))
 
 
+def test_a_query_that_forgets_its_connection_is_told_which(api, shop):
+    [error] = api.start(sql("q", "SELECT total FROM orders")).errors()
+    assert 'Add "connection": "shop"' in error["message"]
+
+
 def test_a_query_is_bound_before_approval(api, shop):
     assert (
         '"totl" does not exist'
