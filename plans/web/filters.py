@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
 from django import template
 from django.conf import settings
@@ -19,7 +20,7 @@ from plans.language.tables import is_stored
 from plans.language.templates import split
 from plans.language.values import Json
 from plans.llm.prices import in_dollars
-from plans.models import Run
+from plans.models import Preview, Run
 from plans.models.trace import Spend
 from plans.rendering.papers.limits import SUFFIXES as PAPER_SUFFIXES
 from plans.web.common import prose
@@ -52,6 +53,29 @@ def answer_of(
     """`text` is the run's answer, or its first part. A file that stands `alone` has no images."""
     images = prose.images_of(run) if "![" in text and not alone else {}
     return prose.as_html(clipped(text), titles, images, is_escaped=run.answer_is_escaped)
+
+
+@register.filter
+def by_place(findings: list[Any] | None, kind: str) -> list[tuple[str, list[str]]]:
+    """The findings' `figures` or `links`, with where they are. A mail and its files often agree."""
+    files: dict[tuple[str, ...], list[str]] = {}
+    for each in map(dict, findings or ()):
+        if each[kind]:
+            files.setdefault(tuple(each[kind]), []).append(each["file"])
+    return [(_place(names), list(texts)) for texts, names in files.items()]
+
+
+def _place(files: list[str]) -> str:
+    named = ", ".join(filter(None, files))
+    if not named:
+        return ""
+    return f" here and in {named}" if "" in files else f" in {named}"
+
+
+@register.simple_tag
+def draft_answer_of(preview: Preview, titles: Mapping[str, str]) -> SafeString:
+    images = prose.images_of(preview.run, preview) if "![" in preview.answer else {}
+    return prose.as_html(clipped(preview.answer), titles, images)
 
 
 @register.filter
@@ -108,12 +132,6 @@ def brief(value: Json) -> str:
     if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
         return wording.shorten("; ".join(map(brief, value[:20])), 200)
     return "" if value is None else wording.shorten(as_text(value), 200)
-
-
-@register.filter
-def as_label(value: Json) -> str:
-    """SQL gives a month as its first midnight."""
-    return brief(value).removesuffix("T00:00:00")
 
 
 @register.filter

@@ -1,6 +1,7 @@
 """The example that labels tickets, and the form for its step."""
 
 import csv
+import re
 import threading
 from collections import Counter
 
@@ -47,11 +48,11 @@ def test_two_thousand_tickets_are_labelled_and_totalled(page, server, sign_up, m
     expect(page.locator("#answer")).to_contain_text("2,000 tickets", timeout=60_000)
     with catalogue()["support_tickets"].files[0].open() as file:
         counts = Counter(label_for(row["message"]) for row in csv.DictReader(file))
-    totals = [str(count) for _, count in counts.most_common()]
+    totals = [f"{count:,}" for _, count in counts.most_common()]
     expect(page.locator("#answer tbody td:nth-child(2)")).to_have_text(totals)
     assert len(model_server.asked("cheap")) == 40
     snap("enrich-answer")
     page.get_by_role("link", name="Trace", exact=True).click()
-    page.locator("#tree").get_by_role("link", name="Label each ticket").click()
+    page.locator("#tree").get_by_role("link", name=re.compile("^Label each ticket")).click()
     expect(page.locator("#detail")).to_contain_text("opened_on")
     snap("enrich-trace")

@@ -31,9 +31,8 @@ _BODY_SIZE = 10
 _HEADING_SIZES = (22, 15, 12, 10.5, 10, 10)
 _CODE_SIZE = 8.5
 _FOOTER_TITLE = 60
-# A table of so few rows moves to the next page whole, if they are short.
-_FEW_ROWS = 8
-_FEW_CHARACTERS = 600
+# A table of few rows moves to the next page whole only if they are short.
+_FEW_CHARACTERS = 1000
 # Typst finds the places to break Thai, Lao, Myanmar, Khmer and CJK text, which has no spaces.
 _WORD = re.compile(r"[^ \n\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff\uff00-\uffef]+")
 
@@ -53,7 +52,11 @@ def write(paper: Paper) -> bytes:
         "size": _BODY_SIZE,
         "code-size": _CODE_SIZE,
         "code-font": monospaced().family,
-        "blocks": setter.blocks(paper.blocks, paper.page.text_width),
+        "blocks": [
+            part
+            for block in paper.blocks
+            for part in setter.blocks([block], paper.page.text_width, is_right_to_left(block))
+        ],
     }
     files = {setter.files[name]: picture.content for name, picture in paper.pictures.items()}
     files["paper.json"] = json.dumps(data).encode()
@@ -72,14 +75,14 @@ class _Setter:
             for number, (name, picture) in enumerate(paper.pictures.items())
         }
 
-    def blocks(self, blocks: list[Block], room: float) -> list[JsonObject]:
+    def blocks(self, blocks: list[Block], room: float, rtl: bool) -> list[JsonObject]:
         return [
-            {"rtl": not isinstance(block, Code) and is_right_to_left(text_of([block])), **part}
+            {"rtl": rtl and not isinstance(block, Code), **part}
             for block in blocks
-            for part in self._parts(block, room)
+            for part in self._parts(block, room, rtl)
         ]
 
-    def _parts(self, block: Block, room: float) -> list[JsonObject]:
+    def _parts(self, block: Block, room: float, rtl: bool) -> list[JsonObject]:
         match block:
             case Heading(level, line):
                 size = _HEADING_SIZES[level - 1]
@@ -91,11 +94,11 @@ class _Setter:
                 pieces = _pieces(text, (room - pages.INDENT) / _CODE_SIZE, code=True)
                 return [{"kind": "code", "pieces": pieces}]
             case Quote(blocks):
-                return [{"kind": "quote", "blocks": self.blocks(blocks, room - pages.INDENT)}]
+                return [{"kind": "quote", "blocks": self.blocks(blocks, room - pages.INDENT, rtl)}]
             case Listing(start, items):
                 marker = "" if start is None else f"{start + len(items)}."
                 indent = pages.INDENT + width_of(marker[2:]) * _BODY_SIZE
-                inner = [self.blocks(item, room - indent) for item in items]
+                inner = [self.blocks(item, room - indent, rtl) for item in items]
                 return [{"kind": "list", "start": start, "items": inner}]
             case Table():
                 return [_table(part) for part in pages.fit(block, room)]
@@ -122,7 +125,7 @@ def _table(fitted: pages.FittedTable) -> JsonObject:
         "alignments": table.alignments,
         "header": header,
         "cells": [cell for row in rows for cell in row],
-        "breakable": len(rows) > _FEW_ROWS or len(text_of([table])) > _FEW_CHARACTERS,
+        "breakable": len(rows) > pages.FEW_ROWS or len(text_of([table])) > _FEW_CHARACTERS,
         "tall": any(map(fitted.is_tall, table.rows)),
     }
 

@@ -18,8 +18,8 @@ from plans.tools.base import Tool
 from plans.web.common.table_changes import TableChanges
 
 ROWS_SHOWN = 10
-# Where an API's list is in a result, with `pages` and without.
-_LIST_FIELDS = ("records", "body")
+# Where an API's list is in a result, with `pages` and without, and where code's is.
+_LIST_FIELDS = ("records", "body", "value")
 # Past this, the records' keys are most likely data, such as ids.
 _MOST_LIST_COLUMNS = 200
 
@@ -72,7 +72,7 @@ class Result:
     @classmethod
     def of(cls, row: StepRun, url: str = "") -> "Result":
         output, changes = row.output or {}, None
-        if "changes" in output and isinstance(row, StepRun) and row.step.is_correction:
+        if "changes" in output and row.step.is_correction:
             changes = TableChanges(output["changes"], is_whole=False)
         return cls(
             with_list_as_table(output), url, folder=Run(id=row.run_id).folder, changes=changes
@@ -171,7 +171,7 @@ class Result:
 
 
 def with_list_as_table(output: JsonObject) -> JsonObject:
-    """For showing only: an API's list of objects reads better as a table than as JSON."""
+    """For showing only: a list of objects reads better as a table than as JSON."""
     if not output.keys().isdisjoint(tables.FIELDS):
         return output
     for name in _LIST_FIELDS:

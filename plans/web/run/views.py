@@ -12,7 +12,7 @@ from plans.actions.lookup import find_run
 from plans.models import Access
 from plans.web.common.remembering import remembering
 from plans.web.common.requests import PageRequest
-from plans.web.run.page import render_run
+from plans.web.run.updates import render_run
 
 _UUID = re.compile(UUIDConverter.regex)
 
