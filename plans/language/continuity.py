@@ -57,7 +57,7 @@ def with_steps_kept(old: JsonObject, new: JsonObject, keep: Collection[str]) -> 
         elif _id_of(raw) in keep:
             steps.insert(place, raw)
             place += 1
-    carried = ("summary", "assumptions", "facts", "not_done")
+    carried = ("summary", "assumptions", "facts", "not_done", "schedule")
     described: JsonObject = {name: old[name] for name in carried if name in old}
     declared = with_inputs_kept(old, new).get("inputs") or {}
     inputs = (old.get("inputs") or {}) | declared if isinstance(declared, dict) else declared

@@ -143,6 +143,13 @@ class NotDone(_Part):
         return f"{self.what} (needs {NEEDS[self.needs]})" if self.needs else self.what
 
 
+class AskedSchedule(_Part):
+    """When the goal asks to be repeated. It starts nothing, and only fills in a trigger's form."""
+
+    cron: str
+    time_zone: str | None = None
+
+
 class Document(_Part):
     format: int = FORMAT
     summary: str = ""
@@ -150,6 +157,7 @@ class Document(_Part):
     # The wording of each fact that it relies on.
     facts: list[str] = []
     not_done: list[NotDone] = []
+    schedule: AskedSchedule | None = None
     inputs: dict[str, Input] = {}
     steps: list[Step] = []
     answer: str = ""
@@ -222,6 +230,8 @@ def _describe(model: type[_Part], error: Any) -> str:
         return f"`{path}` is required."
     if error["type"] == "model_type" and error["loc"][0] == "not_done":
         return f'`{path}` should be text, or an object such as {{"what": "Send it every week"}}.'
+    if error["type"] == "model_type" and error["loc"][0] == "schedule":
+        return '`schedule` should be an object such as {"cron": "0 8 * * 1"}.'
     if error["type"] == "model_type":
         return f'`{path}` should be an object such as {{"type": "number"}}.'
     reason = error["msg"].removeprefix("Input ").replace("a valid dictionary", "an object")

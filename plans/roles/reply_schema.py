@@ -34,6 +34,7 @@ def plan_schema(*, may_delegate: bool) -> JsonObject:
             "answer": _TEXT,
             "facts": {"type": "array", "items": {"anyOf": [{"type": "integer"}, _TEXT]}},
             "not_done": {"type": "array", "items": {"anyOf": [undone, _TEXT]}},
+            "schedule": _object({"cron": _TEXT}, {"time_zone": _TEXT}),
             "format": {"type": "integer"},
             "missing": _TEXT,
         },

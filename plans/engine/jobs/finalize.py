@@ -19,7 +19,7 @@ from plans.language.markdown_templates import prose_steps_of
 from plans.language.markdown_writing import as_markdown
 from plans.language.templates import expressions_in, sole_expression
 from plans.models import Job, Run, StepRun
-from plans.roles.briefs.background import describe_assumptions, describe_inputs
+from plans.roles.briefs.background import describe_assumptions, describe_inputs, describe_schedule
 from plans.roles.briefs.facts import describe_facts
 from plans.roles.finalizer import Finalizer
 from plans.roles.moves import Finish
@@ -82,6 +82,7 @@ def _finalizer(run: Run, outcome: RunOutcome, use_model: bool) -> Finalizer:
             describe_facts(run.facts_under(run.plan)),
             describe_inputs(run.plan.parsed),
             describe_assumptions(run.plan.parsed),
+            describe_schedule(run.plan.parsed),
         ],
         has_model=use_model,
         max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,

@@ -30,6 +30,12 @@ def describe_inputs(plan: Document) -> str:
     return f"The plan's inputs: {excerpt(values, _PREMISE_CHARACTERS)}" if values else ""
 
 
+def describe_schedule(plan: Document) -> str:
+    if not plan.schedule:
+        return ""
+    return "The goal's schedule is set up apart from this run. Say nothing of it."
+
+
 def describe_assumptions(plan: Document) -> str:
     listed = excerpt("\n- ".join(plan.assumptions), _PREMISE_CHARACTERS)
     return f"The plan was approved on these assumptions:\n- {listed}" if listed else ""
