@@ -72,6 +72,13 @@ class Decision(models.Model):
         return self.content
 
     @property
+    def answerer(self) -> str:
+        """What follows "by": a username, or "a link sent to ADDRESS". Blank until answered."""
+        if self.answered_via == "link":
+            return str(self.answer["by"])
+        return self.answered_by.username if self.answered_by else ""
+
+    @property
     def reviewed_plan(self) -> Plan:
         assert self.plan
         return self.plan

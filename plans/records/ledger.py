@@ -90,7 +90,7 @@ class Entry:
             "recipients": call.target,
             "outcome": self.outcome,
             "owner": call.run.owner.username,
-            "approved_by": approval and approval.answered_by and approval.answered_by.username,
+            "approved_by": approval and approval.answerer,
             "approved_as": approval and approval.kind,
             "approved_via": approval and approval.answered_via,
             "run": str(call.run_id),

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Literal, Protocol, TypeVar
 from uuid import UUID
 
 from django.db import DatabaseError, connection, transaction
@@ -16,7 +16,7 @@ from django.utils import timezone
 from plans.engine.core import database, push
 from plans.engine.core.dispatch import dispatch
 from plans.engine.core.seals import EVENT, exported, link
-from plans.language.values import Json, dumps
+from plans.language.values import Json, JsonObject, dumps
 from plans.models import Decision, Event, Job, Run, Share, User
 from plans.models.prepared import insert, prepared, store
 
@@ -30,12 +30,32 @@ _WORK_GOES_ON = {"call.started", "call.finished", "step.running", "item.running"
 _WORK_IS_DONE = {"step.succeeded", "item.succeeded"}
 
 
+class Link(Protocol):
+    """A link by which somebody with no account answers one decision."""
+
+    def __str__(self) -> str:
+        """As in "a link sent to ADDRESS"."""
+
+    def use(self) -> JsonObject:
+        """Called under the run's lock. Refuses, or gives what the answer records of the link."""
+
+
 @dataclass(frozen=True)
 class Actor:
+    # With a link, the person who sent it.
     user: User
-    via: Literal["page", "token"]
+    via: Literal["page", "token", "link"]
     # Of all that a page posted. A second click has the same.
     request_digest: str = ""
+    link: Link | None = None
+
+    def __str__(self) -> str:
+        return f"The holder of {self.link}" if self.link else str(self.user)
+
+    @property
+    def credited(self) -> User | None:
+        """Whom the trace names. Who sent a link did not do what its holder does."""
+        return None if self.link else self.user
 
 
 @dataclass
@@ -78,7 +98,7 @@ class Transition:
         run = self.run
         run.event_count += 1
         event = Event(run=run, number=run.event_count, kind=kind, step_id=step_id, data=data)
-        event.actor, event.created_at = self.actor.user if self.actor else None, self.now
+        event.actor, event.created_at = self.actor.credited if self.actor else None, self.now
         event.seals = seals or {}
         run.head = event.digest = link(run.head, exported(event, *EVENT))
         self.events.append(event)

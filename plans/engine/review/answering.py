@@ -70,7 +70,7 @@ def has_writes_left(run: Run, plan: Plan | None) -> bool:
 
 def require_open(decision: Decision) -> None:
     if decision.status == Decision.Status.ANSWERED:
-        who = decision.answered_by
+        who = decision.answered_by or decision.answerer
         raise Conflict(f"This decision was already answered ({decision.action}, by {who}).")
     if decision.status == Decision.Status.WITHDRAWN:
         raise Conflict(
@@ -86,11 +86,13 @@ def answering(
     with advancing(decision.run_id, actor) as change:
         decision.refresh_from_db()
         require_open(decision)
+        by_link = actor.link.use() if actor.link else {}
         decision.status, decision.closed_at = Decision.Status.ANSWERED, change.now
-        decision.action, decision.answer = action, details
-        decision.answered_by, decision.answered_via = actor.user, actor.via
+        decision.action, decision.answer = action, details | by_link
+        decision.answered_by, decision.answered_via = actor.credited, actor.via
         decision.save()
-        record_event(change, "decision.answered", decision, action=action, via=actor.via)
+        who = {"by": decision.answerer} if actor.link else {}
+        record_event(change, "decision.answered", decision, action=action, via=actor.via, **who)
         yield change
 
 

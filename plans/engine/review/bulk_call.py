@@ -30,7 +30,7 @@ def approve(decision: Decision, actor: Actor, answer: Answer) -> None:
         job, rows = _job_and_rows(decision)
         for row in rows:
             if row.item_index in skipped:
-                why = Fault("rejected", f"{actor.user} left it out.")
+                why = Fault("rejected", f"{actor} left it out.")
                 steps.abandon(change, row, Status.SKIPPED, why)
             else:
                 row.approval = {

@@ -68,7 +68,7 @@ def reject(decision: Decision, actor: Actor, answer: Answer) -> None:
 
 def rejection(actor: Actor, comment: str) -> Fault:
     ending = f": {comment}" if comment else "."
-    return Fault("rejected", f"{actor.user} rejected it{ending}")
+    return Fault("rejected", f"{actor} rejected it{ending}")
 
 
 def go_without(change: Transition, job: Job, why: Fault) -> None:

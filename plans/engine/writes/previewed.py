@@ -45,7 +45,7 @@ def approve(
         own = [each for each in reading.writes if each.step == step_id]
         given = {
             "decision": str(decision.id),
-            "by": str(change.actor.user),
+            "by": str(change.actor),
             "row": shown.pk,
             "skipped": [each.call.index for each in own if each.key in skipped],
         }

@@ -96,7 +96,7 @@ class Trace:
             (steps[call.step_run_id].children if call.step_run_id else top).append(node)
         decisions = self.run.decisions.select_related("answered_by", "job").defer("shown", "answer")
         for each in decisions:
-            by = f", by {each.answered_by.username}" if each.answered_by else ""
+            by = f", by {each.answerer}" if each.answerer else ""
             label = f"{each.kind.capitalize()} decision{by}"
             node = Node(each, label, each.created_at, each.action or each.status)
             step_run_id = each.job.step_run_id if each.job else None
