@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 
 from plans.errors import Forbidden, NotFound
 from plans.language.wording import shorten
-from plans.models import Access, Decision, Playbook, Run, Upload, User
+from plans.models import Access, Decision, Playbook, Run, Trigger, Upload, User
 
 ModelT = TypeVar("ModelT", bound=Model)
 Shared = Run | Upload | Playbook
@@ -40,7 +40,14 @@ def find_playbook(user: User, playbook_id: UUID | str, access: Access = Access.V
     return playbook
 
 
-def has_access(user: User, thing: Shared, access: Access) -> bool:
+def find_trigger(user: User, trigger_id: UUID | str, access: Access = Access.VIEW) -> Trigger:
+    visible = Trigger.objects.visible_to(user).select_related("playbook", "owner")
+    trigger = one_of(visible, trigger_id, "trigger")
+    _require(user, trigger, access, "trigger")
+    return trigger
+
+
+def has_access(user: User, thing: Shared | Trigger, access: Access) -> bool:
     return type(thing).objects.visible_to(user, access).filter(pk=thing.pk).exists()
 
 
@@ -51,7 +58,7 @@ def one_of(candidates: QuerySet[ModelT], key: UUID | str | int, noun: str) -> Mo
         raise NotFound(f"There is no {noun} {shorten(str(key), 40)}.") from None
 
 
-def _require(user: User, thing: Shared, access: Access, noun: str) -> None:
+def _require(user: User, thing: Shared | Trigger, access: Access, noun: str) -> None:
     if access == Access.VIEW or has_access(user, thing, access):
         return
     if access == Access.OWN:

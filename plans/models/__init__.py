@@ -15,6 +15,7 @@ from plans.models.sharing import Access, Share
 from plans.models.site import AdminEntry, ModelPrice, Policy
 from plans.models.steps import StepRun
 from plans.models.trace import Call, Event
+from plans.models.triggers import Firing, Trigger
 from plans.models.usage import KeptUsage
 from plans.models.write_history import ItemChoice, WriteDigest
 
@@ -27,6 +28,7 @@ __all__ = [
     "Decision",
     "Event",
     "Fact",
+    "Firing",
     "Goal",
     "Invitation",
     "ItemChoice",
@@ -48,6 +50,7 @@ __all__ = [
     "StepPreview",
     "StepRun",
     "StoredService",
+    "Trigger",
     "Upload",
     "User",
     "WriteDigest",

@@ -62,6 +62,8 @@ class Upload(models.Model):
     error = models.TextField(blank=True, default="")
     # The `READER` that read it.
     reader = models.PositiveSmallIntegerField(default=0)
+    # The trigger that took it in. Such a file is in no list, and lasts only as long as its runs.
+    trigger = models.ForeignKey("Trigger", models.PROTECT, null=True, related_name="uploads")
     created_at = models.DateTimeField(auto_now_add=True)
     deleted_at = models.DateTimeField(null=True)
 
