@@ -49,15 +49,18 @@ def require_endpoint(role: str) -> Endpoint:
     raise Fault("no_model", f"No {role} model is set up. An admin can add one under Settings.")
 
 
-def brief_tokens(endpoint: Endpoint | None) -> int:
-    """The tokens that may describe tools and tables. Rules, results and repairs need room too."""
+def brief_tokens(endpoint: Endpoint | None, uncut_tokens: int = 0) -> int:
+    """The tokens that may describe tools and tables. Rules, results and repairs need room too.
+
+    `uncut_tokens` are those of what the prompt must hold whole, such as the facts.
+    """
     limit = settings.PLANROOM_MAX_BRIEF_TOKENS
     if endpoint is None:
         return limit
     endpoint = learn_limits(endpoint)
     context = endpoint.context_tokens or endpoint.profile.usual_context
     # An eighth of the context is kept for the reply.
-    spare = max(_LEAST_BRIEF_TOKENS, context * 7 // 8 - _RULES_AND_PLAN_TOKENS)
+    spare = max(_LEAST_BRIEF_TOKENS, context * 7 // 8 - _RULES_AND_PLAN_TOKENS - uncut_tokens)
     return min(limit, context * 2 // 5, spare)
 
 

@@ -1,6 +1,6 @@
 """The exchange that planner and replanner share: ask, make looks, validate, send errors back."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from plans.language.problems import Problem, errors
 from plans.language.values import BadJson, Json, JsonObject
 from plans.llm.types import Message, Reply, Request
 from plans.roles import looks
+from plans.roles.briefs.earlier_looks import EarlierLook
 from plans.roles.briefs.facts import number_facts
 from plans.roles.briefs.inventory import Inventory, take_inventory
 from plans.roles.briefs.situation import Situation, describe_moment
@@ -35,14 +36,15 @@ class Drafting:
     limits: Limits
     max_output_tokens: int
     max_depth: int
-    # For describing the tools and tables.
+    # For describing the tools, the tables and the earlier looks.
     brief_tokens: int
     looking: looks.Looking = field(default_factory=looks.Looking)
+    earlier_looks: Sequence[EarlierLook] = ()
 
     def inventory(self, *wishes: str) -> Inventory:
         """If not all fits, what the goal and the `wishes` speak of comes first."""
         focus = " ".join([self.situation.goal, *wishes])
-        return take_inventory(self.situation, focus, self.brief_tokens)
+        return take_inventory(self.situation, focus, self.brief_tokens, self.earlier_looks)
 
     def brief(self, inventory: Inventory, *sections: str, role: str = "") -> list[Message]:
         """`role` is what a role is told beside the rules. It goes after all that can be cached."""

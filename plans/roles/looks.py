@@ -87,15 +87,19 @@ def count_drafts(history: History) -> int:
 
 
 def describe_round(asked: Sequence[UseTool], answers: Sequence[ToolAnswer], left: int) -> str:
-    """Each result is JSON on one line, so nothing in it can pass for a part of the prompt."""
     lines = [prompt("looked")]
     for number, (look, answer) in enumerate(zip_longest(asked, answers), start=1):
         if answer is None:
             lines.append(f"The rest were not made: a round has at most {MOST_LOOKS} looks.")
             break
-        lines.append(_on_one_line({"look": number, "tool": look.name, **_brief(answer.result)}))
+        lines.append(describe_result({"look": number, "tool": look.name}, answer.result))
     lines.append(f"You have {count(left, 'more round')} of looks." if left else NO_ROUND_LEFT)
     return "\n".join(lines)
+
+
+def describe_result(label: JsonObject, result: JsonObject) -> str:
+    """It is JSON on one line, so nothing in it can pass for a part of the prompt."""
+    return _on_one_line(label | _brief(result))
 
 
 def _brief(result: JsonObject) -> JsonObject:

@@ -1,6 +1,6 @@
 """What the layers below the models are told about a run: its tools, tables and values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -15,6 +15,7 @@ from plans.config.limits import plan_limits
 from plans.config.providers import brief_tokens, endpoint_for, has_model
 from plans.config.services import available_tools, not_set_up
 from plans.engine.context import file_names, loop_limits, progress
+from plans.engine.context.earlier_looks import looks_before
 from plans.engine.context.file_summaries import summarise_files
 from plans.errors import Fault
 from plans.language.continuity import lock_problems
@@ -24,8 +25,10 @@ from plans.language.tables import for_expressions
 from plans.language.toolspec import ToolSpec
 from plans.language.validation import Analysis, Setting, validate
 from plans.language.values import JsonObject
-from plans.models import Attachment, Plan, Policy, Run, StepRun, Upload, User
+from plans.llm.tokens import tokens_in
+from plans.models import Attachment, Job, Plan, Policy, Run, StepRun, Upload, User
 from plans.models.prepared import prepared
+from plans.roles.briefs.facts import describe_facts, number_facts
 from plans.roles.briefs.situation import Situation
 from plans.roles.briefs.tables import brief_tables
 from plans.roles.drafting import Drafting
@@ -200,27 +203,30 @@ class RunContext:
         results = {step_id: self.readable(output) for step_id, output in done.items()}
         return {**results, "inputs": document.input_values(), **self.constants}
 
-    def drafting(self, source: Plan.Source) -> Drafting:
+    def drafting(self, source: Plan.Source, job: Job) -> Drafting:
+        situation = self.situation()
+        uncut = tokens_in(number_facts(situation.facts)) + tokens_in(situation.background)
         return Drafting(
-            situation=self.situation(),
+            situation=situation,
+            earlier_looks=looks_before(job) if self.may_look else [],
             looking=self.looking(),
             validate=lambda document: self.analyse(document, source).problems,
             max_steps=self.planner_step_limit,
             limits=plan_limits(),
             max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
             max_depth=settings.PLANROOM_MAX_DEPTH,
-            brief_tokens=brief_tokens(endpoint_for("planner")),
+            brief_tokens=brief_tokens(endpoint_for("planner"), uncut),
         )
 
     def can_query(self, step: Step) -> bool:
         """Whether one of the step's tools runs code over the run's tables."""
         return any(t.spec.table_reader for n, t in self.tools.items() if n in step.tool_names)
 
-    def describe_tables(self, step: Step) -> str:
+    def describe_tables(self, step: Step, facts: Sequence[str]) -> str:
         """Describe the run's tables for an agent step, if it can query them."""
         if not self.can_query(step):
             return ""
-        tokens = brief_tokens(endpoint_for(step.model))
+        tokens = brief_tokens(endpoint_for(step.model), tokens_in(describe_facts(facts)))
         return brief_tables(self.workspace.named_tables, step.instruction, tokens).text
 
     def workspace_for(self, step_run: StepRun, tool: Tool) -> Workspace:

@@ -2,7 +2,7 @@
 
 import re
 
-from plans.engine.context import file_readers
+from plans.engine.context import file_readers, private_data
 from plans.engine.context.run import RunContext
 from plans.language.document import Step
 from plans.language.values import Json, JsonObject, dumps
@@ -51,6 +51,6 @@ def _given_to(step: Step, plan: Plan, context: RunContext) -> JsonObject:
         given["told"] = [
             context.run.goal_text,
             plan.parsed.assumptions,
-            *context.run.facts_under(plan),
+            *private_data.facts_for(context, plan, step),
         ]
     return given

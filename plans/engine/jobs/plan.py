@@ -41,7 +41,7 @@ def work(lease: Lease) -> None:
     context = RunContext(run)
     payloads = run.jobs.filter(kind=Job.Kind.PLAN).order_by("pk").values_list("payload", flat=True)
     planner = Planner(
-        drafting=drafts.with_errors_found(context.drafting(SOURCE), lease.job),
+        drafting=drafts.with_errors_found(context.drafting(SOURCE, lease.job), lease.job),
         inputs={name: value for name, value in run.input_values().items() if name in run.inputs},
         current=run.plan.document if run.plan else None,
         comments=[payload["comment"] for payload in payloads if "comment" in payload],

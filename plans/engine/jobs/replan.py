@@ -76,7 +76,7 @@ def _replanner(context: RunContext, job: Job) -> Replanner:
     assert basis and run.replan
     writes = run.calls.possible_writes().select_related("step_run").defer("step_run__output")
     return Replanner(
-        drafting=drafts.with_errors_found(context.drafting(SOURCE), job),
+        drafting=drafts.with_errors_found(context.drafting(SOURCE, job), job),
         current=basis.document,
         outcomes=progress.outcomes(run, context.tools),
         locked=progress.locked_steps(run),

@@ -1,9 +1,11 @@
 """What a planner is told that a run has to work with, all within one token budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from plans.language.toolspec import ToolClass
 from plans.llm.tokens import tokens_in
+from plans.roles.briefs.earlier_looks import EarlierLook, describe_earlier
 from plans.roles.briefs.files import describe_files
 from plans.roles.briefs.situation import Situation
 from plans.roles.briefs.tables import brief_tables
@@ -18,7 +20,7 @@ _CUT = "The rest is left out for lack of room."
 @dataclass(frozen=True)
 class Inventory:
     tools: ToolBrief
-    # What varies from goal to goal: the files, their tables, and those of connections.
+    # What varies from goal to goal: the files, their tables, those of connections, and looks.
     data: str
     # What decides which lines of a prompt apply: the tools' names, and a few words more.
     abilities: set[str]
@@ -26,7 +28,9 @@ class Inventory:
     left_out: str
 
 
-def take_inventory(situation: Situation, focus: str, tokens: int) -> Inventory:
+def take_inventory(
+    situation: Situation, focus: str, tokens: int, looks: Sequence[EarlierLook] = ()
+) -> Inventory:
     """The tools' share is fixed, so that their part of the prompt stays the same, and cached."""
     tools = brief_tools(situation.tools.values(), focus, tokens // 2)
     room = tokens - tokens_in(tools.text) - tokens_in(tools.mentioned)
@@ -36,6 +40,8 @@ def take_inventory(situation: Situation, focus: str, tokens: int) -> Inventory:
     whole = describe_guides(tools.described)
     guides = _first_lines(whole, room // 2 if situation.tables else room * 9 // 10)
     tables = brief_tables(situation.tables, focus, room - tokens_in(guides))
+    # Earlier looks get only the room that is left, since a model can make them again.
+    seen = describe_earlier(looks, room - tokens_in(guides) - tokens_in(tables.text))
     cut = [each for each in (tools.left_out, tables.left_out) if each]
     if guides != whole:
         cut.append("part of what connections offer")
@@ -57,7 +63,7 @@ def take_inventory(situation: Situation, focus: str, tokens: int) -> Inventory:
     advice = "Offer it fewer tools or files, or name in the goal what it should use."
     return Inventory(
         tools,
-        "\n\n".join(each for each in (tools.mentioned, tables.text, files, guides) if each),
+        "\n\n".join(each for each in (tools.mentioned, tables.text, files, guides, seen) if each),
         abilities | set(situation.tools),
         f"{LEFT_OUT} {'; '.join(cut)}. {advice}" if cut else "",
     )

@@ -11,6 +11,7 @@ from plans.language.filling import filled
 from plans.language.tables import for_a_model, is_table
 from plans.language.values import Json, JsonObject, dumps, map_leaves
 from plans.roles.briefs.situation import excerpt
+from plans.roles.briefs.token_budget import size_of
 from plans.roles.prompts import prompt
 
 # Only what came out of the data is ever cut, and then it says so. The tables hold it whole.
@@ -34,17 +35,16 @@ class EarlierTurn:
 def describe_thread(deleted: str, turns: Sequence[EarlierTurn]) -> str:
     """`turns` is oldest first. `deleted` is what the first was told of turns that are gone."""
     opening = prompt("follow_up")
-    parts = [opening, deleted.removeprefix(opening).strip(), *map(_describe, turns)]
+    parts = [opening, deleted.removeprefix(opening).strip()]
+    parts += map(_describe, turns, [None, *turns])
     return "\n\n".join(part for part in parts if part).replace("\0", "")
 
 
-def _describe(turn: EarlierTurn) -> str:
+def _describe(turn: EarlierTurn, before: EarlierTurn | None) -> str:
     plan = turn.plan
     lines = [f"Earlier goal: {turn.goal}"]
     lines += [f"The user added: {request}" for request in turn.requests]
-    if inputs := plan.input_values():
-        lines.append(f"Inputs: {dumps(inputs)}")
-    lines += [f"Assumed: {assumption}" for assumption in plan.assumptions]
+    lines += _changes(_premises(before.plan) if before else [], _premises(plan))
     lines += [f"Left undone: {part}" for part in plan.not_done]
     lines += [_describe_result(turn, step) for step in plan.steps if step.id in turn.results]
     if turn.answer:
@@ -52,6 +52,21 @@ def _describe(turn: EarlierTurn) -> str:
     else:
         lines.append(f"It gave no answer. Its status: {turn.status}.")
     return "\n".join(lines)
+
+
+def _premises(plan: Document) -> list[str]:
+    inputs = [f"Input {dumps(name)}: {dumps(value)}" for name, value in plan.input_values().items()]
+    return [*inputs, *(f"Assumed: {assumption}" for assumption in plan.assumptions)]
+
+
+def _changes(before: Sequence[str], now: Sequence[str]) -> list[str]:
+    """Each turn restates what still holds. Told whole, a thread would grow with its square."""
+    changes = [
+        "Its inputs and assumptions were those of the turn before, but for any that follow.",
+        *(f"Not stated again: {line}" for line in before if line not in now),
+        *(line for line in now if line not in before),
+    ]
+    return min(list(now), changes, key=size_of)
 
 
 def _describe_result(turn: EarlierTurn, step: Step) -> str:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from plans.config.providers import has_model
+from plans.engine.context.private_data import facts_for
+from plans.engine.context.run import RunContext
 from plans.models import Fact, Plan, Run, User
 from plans.records import changed_facts
 from plans.records.changed_facts import ChangedFact
@@ -21,12 +23,13 @@ class RunFacts:
 
     @cached_property
     def others(self) -> list[str]:
-        """Those that the plan does not list, if carrying it out asks a model."""
+        """Those that the plan does not list, if a model that carries it out is told them."""
         if not (self.plan and self.run.facts):
             return []
         document = self.plan.parsed
         words_answer = document.steps and not document.answer and has_model()
-        if not (words_answer or any(step.traits.calls_model for step in document.steps)):
+        context, asking = RunContext(self.run), [s for s in document.steps if s.traits.calls_model]
+        if not (words_answer or any(facts_for(context, self.plan, step) for step in asking)):
             return []
         return [each for each in self.run.facts_under(self.plan) if each not in self.used]
 

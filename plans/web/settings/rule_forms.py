@@ -26,7 +26,8 @@ class PolicyForm(SettingsForm):
     forbid_looks = forms.BooleanField(
         label="The planner may not look at rows or documents before it plans",
         required=False,
-        help_text="It is still told a few values of each column. A run can turn looks off too.",
+        help_text="It is still told a few values of each column, and the results of steps that have"
+        " run. A run can turn looks off too.",
     )
     retention_days = forms.IntegerField(
         label="Delete runs this many days after they end",

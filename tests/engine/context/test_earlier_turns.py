@@ -45,6 +45,22 @@ def test_ten_turns_on_the_first_is_told_whole_and_each_result_is_stored_once(
     assert len(stored_files()) == 10
 
 
+def test_what_each_turn_restates_is_told_once(api, models):
+    north, refunds, net, gross = (
+        f"{each}, as the quarterly report to the board has always had it."
+        for each in ("Only the North counts", "Refunds are left out", "It is net", "It is gross")
+    )
+    run = run_plan(api, ONE, document={"assumptions": [north, refunds], "answer": "{{ n.rows }}"})
+    run = keep_next(api, models, run, ONE, assumptions=[north, refunds, net])
+    run = keep_next(api, models, run, ONE, assumptions=[north, refunds, net, "It is May."])
+    run = keep_next(api, models, run, ONE, assumptions=[north, refunds, gross, "It is May."])
+    ask_next(api, models, run, ONE)
+    prompt = models.requests[-1].prompt
+    assert prompt.count(north) == 1
+    assert prompt.count("It is May.") == 1
+    assert f"Not stated again: Assumed: {net}\nAssumed: {gross}" in prompt
+
+
 def test_a_persons_correction_is_handed_on(api, models):
     models.script("strong", says({"steps": [ONE], "answer": "{{ n.rows }}"}))
     run = api.start(ONE)

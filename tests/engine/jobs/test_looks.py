@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator
 
 from plans.engine.context.trial_errors import describe_error
 from plans.models import Call, Policy, Run
+from plans.roles.briefs.earlier_looks import EarlierLook, describe_earlier
 from tests.support.engine import (
     approve,
     around_tool_calls,
@@ -150,6 +151,45 @@ def test_the_replanner_looks_too(api, models, sales):
     assert approve(api, run)["status"] == "succeeded"
 
 
+def prompt_to_revise(api, models, run):
+    models.script("strong", says(PLAN))
+    settle(api, api.decide(api.reload(run), "revise", comment="Once more."))
+    return models.requests[-1].prompt
+
+
+def test_a_revision_is_shown_the_earlier_looks(api, models, sales):
+    run = planned(api, models, looking(PRODUCTS, PRODUCTS), says(PLAN), files=[sales])
+    prompt = prompt_to_revise(api, models, run)
+    assert PRODUCTS["arguments"]["query"] in prompt
+    assert prompt.count('["Kettle", 2]') == 1
+
+
+def test_the_replanner_is_shown_the_planners_looks(api, models, sales):
+    stops = {"steps": [agent("a")], "answer": "{{ a.text }}"}
+    run = planned(api, models, looking(PRODUCTS), says(stops), verdict("give_up"), files=[sales])
+    models.script("cheap", calls("report_surprise", reason="No."))
+    approve(api, run)
+    assert '["Kettle", 2]' in models.asked("strong")[2].prompt
+
+
+@pytest.mark.parametrize("since", ["looks were forbidden", "the file was removed"])
+def test_an_earlier_look_is_not_shown_once_it_could_not_be_made(api, models, sales, since):
+    run = planned(api, models, looking(PRODUCTS), says(PLAN), files=[sales])
+    if since == "looks were forbidden":
+        Policy.objects.create(forbid_looks=True)
+    else:
+        assert api.send("DELETE", f"/runs/{run['id']}/files/{sales}").code == 200
+    assert '["Kettle", 2]' not in prompt_to_revise(api, models, run)
+
+
+def test_earlier_looks_that_do_not_fit_are_counted_and_the_latest_are_kept():
+    made = [EarlierLook("read_file", {}, {"text": f"{word} " * 100}) for word in ("old", "new")]
+    told = describe_earlier(made, 200)
+    assert "new new" in told
+    assert "old old" not in told
+    assert "And 1 more look, left out" in told
+
+
 def test_a_look_changes_and_fetches_nothing(api, models, sales, smtp, site, settings, tmp_path):
     settings.PLANROOM_FETCH_ALLOWED_HOSTS = ["127.0.0.1"]
     (private := tmp_path / "private.csv").write_text("a\nhidden\n")
@@ -268,6 +308,15 @@ def test_with_looks_off_no_row_reaches_the_planner_by_a_look_or_an_error(api, mo
     assert [each["status"] for each in run["looks"]] == ["failed", "succeeded"]
     assert "a value could not be converted" in models.requests[2].prompt
     assert "Zebras" not in models.requests[2].prompt
+
+
+def test_with_looks_off_the_planner_gets_a_few_values_and_no_passage(api, models, looks_off):
+    files = [api.upload("notes.csv", NOTES)["id"], api.upload("terms.txt", "Pay in kind.")["id"]]
+    planned(api, models, says(PLAN), files=files, **looks_off)
+    prompt = models.requests[0].prompt
+    assert prompt.count("0 units") == 3
+    assert "terms.txt: text of 12 characters" in prompt
+    assert "Pay in kind" not in prompt
 
 
 @pytest.mark.parametrize("is_on", [True, False])

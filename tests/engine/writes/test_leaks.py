@@ -114,3 +114,49 @@ def test_an_agent_in_a_follow_up_of_private_work_asks(api, sales, models, web):
     models.script("cheap", calls("web_search", query="Lamp"))
     later = settle(api, api.post(f"/runs/{first['id']}/follow-up", goal="Who else sells it?"))
     assert approve(api, later)["decisions"][0]["private"]
+
+
+MARGIN = "Our margin is 41%."
+RESEARCH = agent("a", tools=["web_search"])
+
+
+def test_research_that_uses_no_fact_is_told_none_and_asks_nobody(api, models, web):
+    api.post("/facts", text=MARGIN)
+    models.script("cheap", calls("web_search", query="lamps"), says("Lamps"))
+    run = run_plan(api, RESEARCH, search("{{ a.text }}"), document=QUIET)
+    assert run["status"] == "succeeded"
+    assert len(web.visits) == 2
+    assert not any(MARGIN in request.prompt for request in models.requests)
+
+
+@pytest.mark.parametrize("reason", ["listed", "tables", "exploring"])
+def test_an_agent_that_is_told_the_facts_asks_first(api, sales, models, web, reason):
+    api.post("/facts", text=MARGIN)
+    models.script("cheap", calls("web_search", query="41% margin"))
+    if reason == "listed":
+        run = run_plan(api, RESEARCH, document={"facts": [MARGIN]})
+    elif reason == "tables":
+        run = run_plan(api, agent("a", tools=["web_search", "sql_query"]), files=[sales])
+    else:
+        run = approve(api, settle(api, api.start(strategy="react", tools=["web_search"])))
+    assert MARGIN in models.requests[-1].prompt
+    assert run["decisions"][0]["private"]
+    assert web.visits == []
+
+
+def test_the_words_of_a_model_that_knows_the_facts_are_shown_before_a_search(api, models, web):
+    api.post("/facts", text=MARGIN)
+    models.script("cheap", says("41% margin"))
+    run = run_plan(api, agent("word"), search("{{ word.text }}"))
+    assert run["decisions"][0]["private"]
+    assert web.visits == []
+
+
+def test_unlisting_a_fact_does_not_free_what_was_written_under_it(api, models, web):
+    api.post("/facts", text=MARGIN)
+    models.script("cheap", says("41% margin"))
+    run = run_plan(api, RESEARCH, calc("c"), document={"facts": [MARGIN], **QUIET})
+    fork = settle(api, api.post(f"/runs/{run['id']}/fork", from_step="c"))
+    fork = approve(api, api.edit(fork, {"steps": [RESEARCH, search("{{ a.text }}")], **QUIET}))
+    assert fork.step("a")["reused"]
+    assert fork["decisions"][0]["private"]

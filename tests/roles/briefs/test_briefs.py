@@ -16,7 +16,7 @@ from plans.roles.briefs.situation import Situation
 from plans.tables.schema import AttachedTable, Column, Table
 from plans.tools.calculator import CALCULATOR
 from plans.tools.sql_query import SPEC as SQL
-from tests.support.engine import settle
+from tests.support.engine import run_plan, settle
 from tests.support.model_server import says
 from tests.support.plans import agent
 
@@ -98,6 +98,29 @@ def test_a_wide_table_is_cut_to_the_models_context_and_the_reviewer_is_told(api,
     run = settle(api, api.decide(run, "revise", comment='Use "Survey item 298"'))
     assert '"Survey item 298" VARCHAR' in models.requests[-1].prompt
     assert len(run["plan"]["document"]["assumptions"]) == 2
+
+
+def test_a_wide_table_gives_way_to_the_facts_in_a_small_context(api, models, settings):
+    settings.PLANROOM_CONTEXT_TOKENS = 6000
+    names = [f"Survey item {n}" for n in range(300)]
+    wide = api.upload("wide.csv", f"{','.join(names)}\n{','.join(['good'] * 300)}\n")["id"]
+    fact = "Revenue excludes refunds. " * 290 + "The end."
+    before = briefed(api, models, files=[wide])[1].prompt
+    api.post("/facts", text=fact)
+    after = briefed(api, models, files=[wide])[1].prompt
+    assert fact in after
+    assert after.count("Survey item") < before.count("Survey item")
+    assert tokens_in(after) < 6000 * 7 // 8
+
+
+def test_an_argument_of_two_types_is_described_with_both(api, models):
+    assert "y?: string | [string]" in briefed(api, models, tools=["chart"])[1].prompt
+
+
+def test_an_agent_is_told_that_its_text_is_markdown(api, models):
+    models.script("cheap", says("Hello."))
+    run_plan(api, agent("note"), document={"answer": "{{ note.text }}"})
+    assert "shown as Markdown" in models.requests[0].prompt
 
 
 def test_the_prompt_speaks_only_of_what_the_run_may_use(api, models, sales, smtp):

@@ -7,6 +7,7 @@ from django.conf import settings
 
 from plans.engine.calls.play import play
 from plans.engine.calls.tool import call_tool, record_refusal
+from plans.engine.context import private_data
 from plans.engine.context.attempt import Attempt
 from plans.errors import Fault
 from plans.language.graph import names_used
@@ -25,18 +26,19 @@ def work(attempt: Attempt) -> JsonObject:
     if attempt.row.is_item and "item" not in names_used(step, None):
         results["item"] = attempt.row.item
     explores = run.strategy == Run.Strategy.REACT and not step.outputs
+    facts = private_data.facts_for(attempt.context, attempt.row.plan, step)
     executor = Executor(
         goal=run.goal_text,
         step=step,
         names=attempt.names,
         results=results,
         tools={name: attempt.listed_tool(name).spec for name in step.tools},
-        tables=attempt.context.describe_tables(step),
+        tables=attempt.context.describe_tables(step, facts),
         file_names=attempt.context.workspace.texts_to_list(),
         max_turns=settings.PLANROOM_MAX_AGENT_TURNS,
         max_output_tokens=settings.PLANROOM_MAX_REPLY_TOKENS,
         assumptions=describe_assumptions(attempt.row.plan.parsed),
-        facts=run.facts_under(attempt.row.plan),
+        facts=facts,
         explores=explores,
         moment=describe_moment(attempt.context.situation()) if explores else "",
     )
