@@ -33,42 +33,42 @@ _POLICY = {
 }
 
 
-def _framed(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]:
+def framed(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponseBase]:
     return xframe_options_sameorigin(csp(_POLICY)(view))
 
 
 @require_GET
-@_framed
+@framed
 def of_decision(request: PageRequest, decision_id: UUID) -> HttpResponse:
     decision = find_decision(request.user, decision_id, Access.VIEW)
     shown = decision.content
     if isinstance(shown, AboutOneCall):
-        return _mail(decision.job, shown.tool, shown.arguments)
+        return mail_page(decision.job, shown.tool, shown.arguments)
     if isinstance(shown, BulkCallShown):
         for item in shown.items:
             if request.GET.get("item") in (None, str(item.index)):
-                return _mail(decision.job, shown.tool, item.arguments)
+                return mail_page(decision.job, shown.tool, item.arguments)
     raise NotFound("This decision has no such mail.")
 
 
 @require_GET
-@_framed
+@framed
 def of_call(request: PageRequest, run_id: UUID, mail_call_id: int) -> HttpResponse:
     call = one_of(find_run(request.user, run_id).calls.all(), mail_call_id, "call")
-    return _mail(call.job, call.name, call.request)
+    return mail_page(call.job, call.name, call.request)
 
 
 @require_GET
-@_framed
+@framed
 def of_preview(request: PageRequest, run_id: UUID, mail_row_id: int) -> HttpResponse:
     row = one_of(find_run(request.user, run_id).step_runs.all(), mail_row_id, "step")
     for each in writes_among({row.step_id: row}, row.plan):
         if request.GET.get("item") in (None, str(each.call.index)):
-            return _mail(row.job, each.tool, each.call.arguments)
+            return mail_page(row.job, each.tool, each.call.arguments)
     raise NotFound("This preview has no such mail.")
 
 
-def _mail(job: Job | None, name: str, arguments: JsonObject) -> HttpResponse:
+def mail_page(job: Job | None, name: str, arguments: JsonObject) -> HttpResponse:
     tool = known_tools().get(name)
     if not (tool and job and job.step_run and is_formatted_mail(tool, arguments)):
         raise NotFound("That is no formatted mail.")
