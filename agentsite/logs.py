@@ -2,12 +2,23 @@
 
 import json
 import logging
+import re
 from datetime import UTC, datetime
 
 from plans.subject import current_subject
 
+# Addresses that hold a secret. Django and daphne name the address of a request that fails.
+_SECRET_ADDRESS = re.compile(r"(/(?:join|outside)/)[\w-]{32,}")
+
+
+def _without_secrets(line: str) -> str:
+    return _SECRET_ADDRESS.sub(r"\1[hidden]", line)
+
 
 class Text(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _without_secrets(super().format(record))
+
     def formatMessage(self, record: logging.LogRecord) -> str:
         about = "".join(f" {name}={value}" for name, value in _subject_of(record).items())
         when = self.formatTime(record)
@@ -25,7 +36,7 @@ class Json(logging.Formatter):
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return json.dumps(line)
+        return _without_secrets(json.dumps(line))
 
 
 def _subject_of(record: logging.LogRecord) -> dict[str, str]:
