@@ -13,6 +13,7 @@ from plans.models.runs import Goal, Plan, Run
 from plans.models.services import StoredService
 from plans.models.sharing import Access, Share
 from plans.models.site import AdminEntry, ModelPrice, Policy
+from plans.models.standing import Rehearsal, StandingApproval
 from plans.models.steps import StepRun
 from plans.models.trace import Call, Event
 from plans.models.triggers import Firing, Trigger
@@ -42,11 +43,13 @@ __all__ = [
     "Preview",
     "Provider",
     "ProviderGate",
+    "Rehearsal",
     "Replan",
     "Role",
     "RoleModel",
     "Run",
     "Share",
+    "StandingApproval",
     "StepPreview",
     "StepRun",
     "StoredService",

@@ -76,7 +76,8 @@ class Decision(models.Model):
         """What follows "by": a username, or "a link sent to ADDRESS". Blank until answered."""
         if self.answered_via == "link":
             return str(self.answer["by"])
-        return self.answered_by.username if self.answered_by else ""
+        name = self.answered_by.username if self.answered_by else ""
+        return f"the standing approval of {name}" if self.answered_via == "standing" else name
 
     @property
     def reviewed_plan(self) -> Plan:

@@ -58,7 +58,7 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def listed(self) -> "RunQuerySet":
         """The runs that people see in lists and inboxes, and that any worker may take over."""
-        return self.filter(evaluation=scope.PEOPLE)
+        return self.filter(evaluation=scope.PEOPLE, rehearsal=None)
 
     def unfinished(self) -> "RunQuerySet":
         return self.filter(finished_at=None)
@@ -96,6 +96,8 @@ class Run(models.Model):
     playbook_version = models.ForeignKey(
         "PlaybookVersion", models.PROTECT, null=True, related_name="runs"
     )
+    # On a root whose plan it approved. Its bounds then hold for the whole family, to the end.
+    standing = models.ForeignKey("StandingApproval", models.PROTECT, null=True, related_name="runs")
     # Off in a fixed workflow, which calls no planner.
     replanning = models.BooleanField(default=True)
     # What the planner is told of the run that this one follows or is part of, and its results.

@@ -19,6 +19,8 @@ class WriteDigest(models.Model):
     origin = models.UUIDField(db_index=True)
     goal_id = models.UUIDField(db_index=True)
     playbook_id = models.UUIDField(null=True, db_index=True)
+    # Of the trigger that fired its run.
+    trigger_id = models.UUIDField(null=True)
     tool = models.CharField(max_length=200)
     # Equal for two calls of the same effect, given that the files which they name are the same.
     fingerprint = models.CharField(max_length=64, db_index=True)

@@ -13,7 +13,7 @@ from plans.engine.core.leases import Lease
 from plans.engine.core.seals import seal
 from plans.engine.core.transitions import Transition
 from plans.engine.runs.scheduling import advance, advancing
-from plans.engine.writes import outcomes, repeats
+from plans.engine.writes import approval, outcomes, repeats
 from plans.errors import Fault, Interrupted, Outlook
 from plans.models import Call, Job, WriteDigest
 from plans.models.prepared import prepared, store
@@ -61,6 +61,7 @@ def begin(
             event = "call.refused" if call.error else "call.started"
             seals = seal("request", call) | (seal("result", call) if call.error else {})
             change.record(event, job.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
+            approval.note_start(change, call)
             has_begun = True
         # A write that a restore leaves in doubt is on record too, though it has not begun.
         if write and call.pk:

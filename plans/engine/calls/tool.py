@@ -53,7 +53,9 @@ def call_tool(
     if tool.spec.class_of(arguments) == ToolClass.WRITE:
         call.is_write, call.target = True, tool.target_of(arguments)
         write = repeats.History(lease.job.run).digest_of(row, tool, arguments, workspace)
-    needs_person = partial(approval.stops, write=write, approval=approved, concerns=concerns)
+    needs_person = partial(
+        approval.stops, tool=tool, write=write, approval=approved, concerns=concerns
+    )
     if tool.paging and tool.paging.argument in arguments:
         _make_in_pages(lease, tool, call, workspace, needs_person)
     else:

@@ -13,7 +13,7 @@ from plans.errors import Conflict, Fault, Invalid
 from plans.language.continuity import altered_steps
 from plans.language.graph import ancestors
 from plans.language.values import JsonObject
-from plans.models import Job, Plan, Run, StepRun
+from plans.models import Job, Plan, Rehearsal, Run, StepRun
 
 Status = StepRun.Status
 _RECONSIDERED = ("dependency_skipped", "finished_early", steps.NOT_TAKEN)
@@ -22,6 +22,8 @@ _RECONSIDERED = ("dependency_skipped", "finished_early", steps.NOT_TAKEN)
 def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[str] = ()) -> None:
     """Make `plan` the run's plan. `retry` names unchanged failed steps to try again."""
     run = change.run
+    if run.playbook_version_id and Rehearsal.objects.filter(run=run).exists():
+        raise Conflict("This is only the preview for a standing approval, and cannot be run.")
     previewing.stop(change)
     altered = _altered(run, plan, retry)
     # Validation said the same, but a step may have finished since.

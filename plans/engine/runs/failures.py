@@ -17,6 +17,9 @@ def escalate(change: Transition, row: StepRun, fault: Fault) -> None:
     if row.is_preview:
         _stop_previewing_step(change, row, fault)
         return
+    if not run.has_ended and _is_unwatched_check(change, row, fault):
+        hold_for_a_replan(change, row, fault)
+        return
     if run.has_ended or step.on_failure == "continue":
         return
     if step.on_failure == "stop" or not run.replanning:
@@ -26,6 +29,16 @@ def escalate(change: Transition, row: StepRun, fault: Fault) -> None:
         lifecycle.end(change, Run.Status.FAILED, {**error, "message": message})
     else:
         hold_for_a_replan(change, row, fault)
+
+
+def _is_unwatched_check(change: Transition, row: StepRun, fault: Fault) -> bool:
+    """Under a standing approval, a check that does not hold goes to a person in any case."""
+    if not (change.root.run.standing_id and row.step.check):
+        return False
+    if fault.code not in ("check_failed", "expression_error"):
+        return False
+    # Once a run has been held, each of its writes asks, so it may go on as its plan says.
+    return row.step.on_failure != "continue" or not Replan.objects.filter(run=change.run).exists()
 
 
 def _stop_previewing_step(change: Transition, row: StepRun, fault: Fault) -> None:

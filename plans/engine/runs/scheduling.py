@@ -9,13 +9,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from plans.config.services import known_specs
+from plans.engine.context import preview_rules
 from plans.engine.core import holds, steps
 from plans.engine.core.leases import Lease
 from plans.engine.core.steps import NOT_TAKEN
 from plans.engine.core.transitions import Actor, Transition, transition
 from plans.engine.runs import budget, previewed_results, previewing, replans
 from plans.errors import Fault
-from plans.language.graph import Graph
+from plans.language.graph import Graph, with_dependents
 from plans.models import Job, Plan, Run, StepRun
 from plans.models.prepared import prepared
 
@@ -88,6 +89,9 @@ def _start_steps(change: Transition) -> None:
         for step_id in idle
         if status[step_id] == Status.PENDING and unfinished.isdisjoint(graph[step_id])
     ]
+    if due and run.standing_id:
+        waiting = {row_ids[step_id] for step_id in _writes_awaiting_checks(run, unfinished)}
+        due = [row_id for row_id in due if row_id not in waiting]
     items = []
     for parent_id in (step_id for step_id in idle if status[step_id] == Status.RUNNING):
         own = _unfinished_items(run.id, parent_id)
@@ -101,6 +105,18 @@ def _start_steps(change: Transition) -> None:
         change.enqueue(job)
     if not (unfinished or _is_at_work(run)):
         change.enqueue(Job(run=run, kind=Job.Kind.FINALIZE))
+
+
+def _writes_awaiting_checks(run: Run, unfinished: set[str]) -> set[str]:
+    """Nobody has seen a preview of this run, so no write may outrun a check on another branch."""
+    assert run.plan
+    planned = run.plan.parsed.steps
+    checks = {step.id for step in planned if step.check} & unfinished
+    if not checks:
+        return set()
+    specs = known_specs()
+    writes = {step.id for step in planned if preview_rules.writes(step, specs)}
+    return writes if checks - with_dependents(run.plan.graph, writes) else set()
 
 
 def _take_previewed(

@@ -12,7 +12,7 @@ from plans.engine.context.run import RunContext
 from plans.engine.core import holds
 from plans.engine.core.decisions import open_decision
 from plans.engine.core.transitions import Transition
-from plans.engine.writes import repeats, unchecked
+from plans.engine.writes import repeats, standing, unchecked
 from plans.language.document import Step
 from plans.language.graph import ancestors
 from plans.language.templates import is_literal
@@ -47,7 +47,7 @@ def asks_first(step: Step, tool: Tool, plan: Plan, context: RunContext) -> bool:
     """Whether any call that the step can make with this tool waits for a person."""
     can_leak = tool.spec.reaches_web and private_data.can_leak(context, plan, step)
     is_write = tool.spec.class_in(step) == ToolClass.WRITE
-    return _asks(step, tool.spec, plan, context, is_risky=is_write or can_leak)
+    return _asks(step, tool.spec, plan, context, is_write=is_write, can_leak=can_leak)
 
 
 def concerns_about(attempt: Attempt, tool: Tool, arguments: JsonObject) -> Concerns:
@@ -64,7 +64,7 @@ def concerns_about(attempt: Attempt, tool: Tool, arguments: JsonObject) -> Conce
     [found] = [[]] if is_checked else unchecked.in_mails(attempt, tool.spec, [arguments])
     # A write that a preview showed just so is approved, and does not come here.
     is_unshown = is_write and row.shown_writes is not None
-    by_rule = _asks(step, tool.spec, plan, context, is_risky=is_write or private)
+    by_rule = _asks(step, tool.spec, plan, context, is_write=is_write, can_leak=private)
     return Concerns(by_rule or is_unshown or bool(empty or found), empty, private, found)
 
 
@@ -73,10 +73,18 @@ def _tools_called_by(row: StepRun) -> Collection[str]:
     return set(calls.values_list("name", flat=True))
 
 
-def _asks(step: Step, tool: ToolSpec, plan: Plan, context: RunContext, *, is_risky: bool) -> bool:
+def _asks(
+    step: Step, tool: ToolSpec, plan: Plan, context: RunContext, *, is_write: bool, can_leak: bool
+) -> bool:
     """Approving a plan approves only those calls whose every argument could be read in it."""
+    is_risky = is_write or can_leak
     if is_risky and plan.stale_texts_behind(step.id):
         return True
+    if is_risky and standing.approval_id(context.run):
+        # No waiver counts here. A write that may be covered is held to the bounds by `stops`.
+        if is_write:
+            return bool(standing.why_not_step(context.run, plan, step))
+        return bool(step.confirm) or not _is_fixed_by_plan(step, tool, plan, context)
     if step.confirm is not None:
         return step.confirm
     return is_risky and not _is_fixed_by_plan(step, tool, plan, context)
@@ -128,11 +136,12 @@ def as_last_edited(job: Job, tool: Tool, arguments: JsonObject) -> JsonObject:
 def stops(
     change: Transition,
     call: Call,
+    tool: Tool,
     write: WriteDigest | None,
     approval: Approval | None,
     concerns: Concerns,
 ) -> bool:
-    """Open a decision and park the job, unless a person has approved this very call."""
+    """Open a decision and park the job, unless a person or the bounds let this very call go."""
     assert call.step_run
     earlier = []
     if write:
@@ -140,7 +149,9 @@ def stops(
         history.wait_for_other_runs()
         earlier = [history.describe(e, write) for e in history.repeated_by(write, call.step_run)]
     seen = approval.seen if approval else set()
-    if all(each.call in seen for each in earlier) and not concerns.asks:
+    asks = concerns.asks or any(each.call not in seen for each in earlier)
+    needs_cover = write and not approval and change.root.run.standing_id
+    if not (asks or needs_cover):
         return False
     shown = CallShown(
         **fields_of(call),
@@ -150,8 +161,21 @@ def stops(
         private=concerns.private,
         unchecked=list(concerns.unchecked),
     )
-    ask_about(change, call, shown)
+    reason = standing.why_not_call(change, call, tool, shown) if needs_cover else ""
+    if not (asks or reason):
+        return False
+    if reason and standing.sends_back_to_loop(change, call.job):
+        return True
+    decision = ask_about(change, call, shown)
+    if reason:
+        standing.record_reason(change, decision, reason)
     return True
+
+
+def note_start(change: Transition, call: Call) -> None:
+    """Name the standing approval in the trace, if that is what lets this write go."""
+    if call.is_write and change.root.run.standing_id and not approval_of(call.job, call.slot):
+        standing.record_use(change, call)
 
 
 def fields_of(call: Call) -> JsonObject:
@@ -163,7 +187,8 @@ def fields_of(call: Call) -> JsonObject:
     return {**fields, "index": row.item_index} if row.is_item else fields
 
 
-def ask_about(change: Transition, call: Call, shown: AboutOneCall) -> None:
+def ask_about(change: Transition, call: Call, shown: AboutOneCall) -> Decision:
     assert call.job.step_run
-    open_decision(change, shown, call.job.step_run.plan, call.job, call.slot)
+    decision = open_decision(change, shown, call.job.step_run.plan, call.job, call.slot)
     holds.park(change, call.job, StepRun.Status.WAITING)
+    return decision

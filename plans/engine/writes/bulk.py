@@ -7,9 +7,10 @@ from django.conf import settings
 
 from plans.engine.context import private_data
 from plans.engine.context.attempt import Attempt
+from plans.engine.core import steps
 from plans.engine.core.decisions import open_decision
 from plans.engine.core.transitions import Transition
-from plans.engine.writes import approval, repeats, unchecked
+from plans.engine.writes import approval, repeats, standing, unchecked
 from plans.errors import Fault
 from plans.language.expressions import ExpressionError
 from plans.language.toolspec import ToolClass
@@ -34,6 +35,8 @@ def proposal(attempt: Attempt, rows: list[StepRun]) -> BulkCallShown | None:
     # No waiver covers these.
     asks = asks or attempt.row.shown_writes is not None or any(each.unchecked for each in items)
     asks = asks or any(each.repeat or each.left_out_before or each.empty for each in items)
+    # Only under the run's lock can `ask` tell whether the bounds have room.
+    asks = asks or _needs_cover(attempt)
     if not (items and asks):
         return None
     require_showable(items)
@@ -106,5 +109,30 @@ def record_choices(
 
 
 def ask(attempt: Attempt, shown: BulkCallShown, change: Transition) -> Status:
-    open_decision(change, shown, attempt.row.plan, attempt.job)
+    """Open the decision, unless a standing approval covers every write."""
+    reason = ""
+    if _needs_cover(attempt):
+        tool = attempt.context.tools[shown.tool]
+        wanted = [each for each in shown.items if not each.left_out_before]
+        reason = standing.why_not_loop(change, attempt.row, tool, wanted)
+        if not reason:
+            _skip_those_left_out(change, attempt.row, shown)
+            return Status.RUNNING
+    decision = open_decision(change, shown, attempt.row.plan, attempt.job)
+    if reason:
+        standing.record_reason(change, decision, reason)
     return Status.WAITING
+
+
+def _needs_cover(attempt: Attempt) -> bool:
+    spec = attempt.context.tools[attempt.step.tool].spec
+    is_write = spec.class_in(attempt.step) == ToolClass.WRITE
+    return is_write and bool(standing.approval_id(attempt.job.run))
+
+
+def _skip_those_left_out(change: Transition, loop: StepRun, shown: BulkCallShown) -> None:
+    """They stay out until a person ticks them, and need not hold up the rest each time."""
+    why = Fault("rejected", "A person left it out of an earlier run.")
+    indexes = [each.index for each in shown.items if each.left_out_before]
+    for row in loop.item_rows().filter(item_index__in=indexes):
+        steps.abandon(change, row, Status.SKIPPED, why)

@@ -12,10 +12,12 @@ from django.utils import timezone
 from plans.language.values import Json, JsonObject, dumps, is_number, to_text
 from plans.models import (
     Call,
+    Firing,
     Goal,
     ItemChoice,
     Playbook,
     PlaybookVersion,
+    Rehearsal,
     Run,
     StepRun,
     User,
@@ -50,6 +52,7 @@ class History:
             origin=run.root.origin,
             goal_id=run.goal_id,
             playbook_id=self._playbook_id,
+            trigger_id=self._trigger_id,
             tool=tool.name,
             fingerprint=fingerprint(tool, arguments),
             files=_digest(*checksums) if checksums else "",
@@ -62,7 +65,12 @@ class History:
     def repeated_by(self, write: WriteDigest, row: StepRun) -> list[WriteDigest]:
         """The earlier writes that `write` would repeat."""
         alike = self._same_effect(write) | self._same_work(write, row)
-        return list(_possible_writes().filter(alike).select_related("call__run", "call__step_run"))
+        if write.trigger_id:
+            # However long ago that was, nobody has yet said whether it happened.
+            same = Q(fingerprint=write.fingerprint, files=write.files, trigger_id=write.trigger_id)
+            alike |= same & Q(call__status=Call.Status.UNKNOWN, call__resolution="")
+        found = list(_possible_writes().filter(alike).select_related("call__run", "call__step_run"))
+        return _without_earlier_firings(found, write) if write.trigger_id else found
 
     def wait_for_other_runs(self) -> None:
         """Lock the owner and playbook, so that two runs cannot both find their write is first."""
@@ -132,6 +140,15 @@ class History:
         return versions.values_list("playbook", flat=True).first()
 
     @cached_property
+    def _trigger_id(self) -> UUID | None:
+        """The trigger that fired this run, or that it rehearses. A fork has none."""
+        root = self.run.root
+        if not root.playbook_version_id:
+            return None
+        fired = Firing.objects.filter(run=root).values_list("trigger", flat=True).first()
+        return fired or Rehearsal.objects.filter(run=root).values_list("trigger", flat=True).first()
+
+    @cached_property
     def _related(self) -> Q:
         """Rows of this goal, of playbooks that it runs or was saved as, and of their sources."""
         saved_as = PlaybookVersion.objects.filter(source_goal_id=self.run.goal_id)
@@ -155,6 +172,30 @@ class History:
         return found
 
 
+def _without_earlier_firings(found: list[WriteDigest], write: WriteDigest) -> list[WriteDigest]:
+    """A trigger is meant to do the same again, so its earlier firings are not repeated by it.
+
+    Nor is a write by hand that one of them has repeated since, which a person had to approve.
+    """
+    same = [each for each in found if each.fingerprint == write.fingerprint]
+    last_fired = max((each.pk for each in same if each.trigger_id == write.trigger_id), default=0)
+    return [
+        each
+        for each in found
+        if each.goal_id == write.goal_id or each.pk > last_fired or _is_in_doubt(each.call)
+    ]
+
+
+def _is_in_doubt(call: Call | None) -> bool:
+    if call is None or call.went_through:
+        return False
+    if call.status != Call.Status.STARTED:
+        return True
+    # It is simply under way, unless its worker has been lost.
+    expiry = call.job.lease_expires_at
+    return expiry is None or expiry < timezone.now()
+
+
 def remember(write: WriteDigest, call: Call) -> None:
     write.call, write.made_at = call, call.started_at
     write.save()
@@ -176,6 +217,9 @@ def prepare_for_deletion(runs: Iterable[Run]) -> None:
     """Without its call, a digest stands for a write that may have happened."""
     writes = WriteDigest.objects.filter(call__run__in=runs)
     writes.exclude(call__in=Call.objects.possible_writes()).delete()
+    # Without its trigger, one that is in doubt still stops the next firing.
+    in_doubt = writes.filter(call__status=Call.Status.UNKNOWN)
+    in_doubt.exclude(call__resolution=Call.Resolution.DONE).update(trigger_id=None)
 
 
 def delete_unneeded() -> None:
