@@ -5,6 +5,7 @@ from plans.models.decisions import Decision
 from plans.models.facts import Fact
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
+from plans.models.notices import Delivery, Notice
 from plans.models.playbooks import Playbook, PlaybookVersion
 from plans.models.previews import Preview, StepPreview
 from plans.models.providers import Provider, ProviderGate, RoleModel
@@ -27,6 +28,7 @@ __all__ = [
     "Attachment",
     "Call",
     "Decision",
+    "Delivery",
     "Event",
     "Fact",
     "Firing",
@@ -36,6 +38,7 @@ __all__ = [
     "Job",
     "KeptUsage",
     "ModelPrice",
+    "Notice",
     "Plan",
     "Playbook",
     "PlaybookVersion",

@@ -1,0 +1,100 @@
+"""Queueing notices. Call these inside the transaction that makes the notice true.
+
+They only write rows, which `plans/chores/notices/` delivers. A key that has been used does nothing.
+"""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from plans.engine.core import database
+from plans.language.values import dumps
+from plans.models import Decision, Delivery, Notice, Run, Trigger, User
+from plans.models.fields import encrypt
+
+# After a message about a missed firing, the trigger's next ones go to the inbox alone for so long.
+_QUIET_AFTER_MISS = timedelta(hours=12)
+_REMINDED = (Notice.Cause.HELD, Notice.Cause.PAUSED)
+
+
+def notify(
+    trigger: Trigger,
+    cause: Notice.Cause,
+    key: object,
+    detail: str = "",
+    *,
+    run: Run | None = None,
+    decision: Decision | None = None,
+    at: datetime | None = None,
+) -> None:
+    """Tell a trigger's owner, in the inbox, by mail and on the team's chat.
+
+    `key` names the occasion among those of this trigger and cause, such as a firing's id. `detail`
+    is for the inbox alone, so it may hold data. `at` is when the firing was due, or when the
+    approval lapses. Give the `run` if there is one: its notices then go as one message.
+    """
+    now = timezone.now()
+    fields = {
+        "cause": cause,
+        "user_id": trigger.owner_id,
+        "trigger": trigger,
+        "run": run,
+        "decision": decision,
+        "detail": detail,
+        "at": at,
+    }
+    if cause in _REMINDED:
+        fields["remind_at"] = now + timedelta(seconds=settings.PLANROOM_REMIND_SECONDS)
+    with database.atomic():
+        notice, is_new = Notice.objects.get_or_create(fields, key=f"{cause}:{trigger.pk}:{key}")
+        if is_new and not _follows_a_miss(notice):
+            # The wait gathers what else has the same cause. A held run's decision has had its wait.
+            wait = 0 if decision else settings.PLANROOM_NOTIFY_SECONDS
+            send_everywhere(notice, now + timedelta(seconds=wait))
+
+
+def send_everywhere(notice: Notice, due_at: datetime, is_reminder: bool = False) -> None:
+    batch = f"trigger:{notice.trigger_id}"
+    Delivery.objects.bulk_create(
+        Delivery(notice=notice, channel=each, batch=batch, due_at=due_at, is_reminder=is_reminder)
+        for each in Delivery.Channel
+    )
+
+
+def send_letter(
+    key: object, asker: User, decision: Decision, *, to: str, subject: str, body: str
+) -> Notice:
+    """Mail somebody outside about a decision, unless that closes first.
+
+    The letter is stored encrypted, and erased once it is sent or given up. If it cannot be sent,
+    the inbox of `asker` says so. Deleting the notice takes back a letter that has not gone.
+    """
+    cause = Notice.Cause.REQUEST
+    fields = {
+        "cause": cause,
+        "user": asker,
+        "run_id": decision.run_id,
+        "decision": decision,
+        "detail": f"It is addressed to {to}.",
+    }
+    with database.atomic():
+        notice, is_new = Notice.objects.get_or_create(fields, key=f"{cause}:{key}")
+        if is_new:
+            notice.deliveries.create(
+                channel=Delivery.Channel.MAIL,
+                batch=notice.key,
+                due_at=timezone.now(),
+                encrypted_letter=encrypt(dumps({"to": to, "subject": subject, "body": body})),
+            )
+    return notice
+
+
+def _follows_a_miss(notice: Notice) -> bool:
+    if notice.cause != Notice.Cause.MISSED:
+        return False
+    return Delivery.objects.filter(
+        notice__trigger=notice.trigger_id,
+        notice__cause=notice.cause,
+        notice__created_at__gt=notice.created_at - _QUIET_AFTER_MISS,
+    ).exists()
