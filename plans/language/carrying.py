@@ -55,9 +55,12 @@ def put_before(part: JsonObject, document: JsonObject, tools: Mapping[str, ToolS
     steps = [_step_with_inputs_renamed(raw, new_names, tools) for raw in part["steps"]]
     earlier = [_renamed(each, new_names, is_description=True) for each in part["assumptions"]]
     assumptions = list(dict.fromkeys([*earlier, *(document.get("assumptions") or [])]))
+    # One that spells out what another takes from an input would be false for the next value.
+    values = read_document({"inputs": inputs}, 0)[0].input_values()
+    spelled = {text for each in assumptions if (text := filled_description(each, values)) != each}
     facts = list(dict.fromkeys([*part["facts"], *listed_in(document)]))
     joined = {
-        "assumptions": assumptions,
+        "assumptions": [each for each in assumptions if each not in spelled],
         "facts": facts,
         "inputs": inputs,
         "steps": [*steps, *steps_of(document)],

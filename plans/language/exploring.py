@@ -4,6 +4,8 @@ from plans.language.values import JsonObject
 
 # True in the output of an explorer that ran out of turns, or went in circles.
 STOPPED_EARLY = "stopped_early"
+# What Planroom adds to such an explorer's text. The reason follows it.
+STOP_NOTE = "\n\nExploring stopped early, because"
 
 
 def exploring_plan(goal: str, tools: list[str]) -> JsonObject:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from plans.errors import Fault
 from plans.language.document import Step
-from plans.language.exploring import STOPPED_EARLY
+from plans.language.exploring import STOP_NOTE, STOPPED_EARLY
 from plans.language.expressions import Expression
 from plans.language.outputs import describe_outputs, objection_to
 from plans.language.templates import render_text
@@ -111,7 +111,7 @@ class Executor:
         said = reply.message.text if isinstance(reply, Reply) else ""
         found = [f"- {shorten(each.text, 500)}" for each in messages if each.role == "tool"]
         text = said or "\n".join(["What its calls gave:", "", *found])
-        text += f"\n\nExploring stopped early, because {why}."
+        text += f"{STOP_NOTE} {why}."
         return Finish({"text": text, STOPPED_EARLY: True})
 
     def _opening(self, pager: Pager) -> list[Message]:

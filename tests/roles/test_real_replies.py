@@ -169,6 +169,13 @@ def test_an_explorer_that_falls_silent_keeps_what_it_found(api, models):
     assert "the same reply 3 times" in run["answer"]
 
 
+def test_why_exploring_stopped_is_not_taken_for_a_models_figure(api, models):
+    models.script("cheap", *[calls("calculator", expression="6 * 7")] * 3, says("It is 42, or 99."))
+    run = approve(api, settle(api, api.start(strategy="react")))
+    assert "the same calls 3 times" in run["answer"]
+    assert run["unchecked_figures"] == ["99"]
+
+
 def test_a_column_with_its_tables_name_in_front_is_recognised():
     error = 'Referenced column "customer_segment" not found in FROM clause!'
     assert 'Did you mean "segment", of customers?' in explain(error, {"customers": ["segment"]})

@@ -10,6 +10,7 @@ import pytest
 from tests.support.api import RemoteApi
 from tests.support.plans import SALES, TOP_SELLER, ask, calc, mail, sql, tool
 from tests.support.sessions import cookie_of, sign_in, sign_up, visitor
+from tests.support.threads import will_plan
 
 QUIET = {"answer": "Done."}
 SECRET = """
@@ -145,6 +146,34 @@ def restored(make_server, tmp_path, backup):
     (tmp_path / "new").mkdir(0o755)
     new = make_server(PLANROOM_DATA_DIR=str(tmp_path / "new"))
     return new, new.manage("restore", backup).stdout
+
+
+def test_a_restored_thread_goes_on_with_its_facts_and_earlier_results(
+    server, make_server, model_server, tmp_path
+):
+    def follow_up(api, run, query):
+        will_plan(model_server, sql("n", query), facts=[1])
+        asked = api.wait_for(api.post(f"/runs/{run['id']}/follow-up", goal="And then?"), "review")
+        return api.wait_for(api.decide(asked, "approve"), "succeeded")
+
+    api = server.api
+    api.post("/facts", text="Revenue excludes refunds.", scope="team")
+    api.post("/facts", text="My region is North.")
+    first = api.start(sql("n", "SELECT 20 AS n"), goal="Only the North.", document=QUIET)
+    first = api.wait_for(api.decide(first, "approve"), "succeeded")
+    second = follow_up(api, first, "SELECT n + 1 AS n FROM earlier_n")
+    facts = api.get("/facts")["items"]
+    server.manage("backup", tmp_path / "backup.zip")
+    server.stop()
+
+    new, _ = restored(make_server, tmp_path, tmp_path / "backup.zip")
+    api = new.start().api
+    assert api.get("/facts")["items"] == facts
+    third = follow_up(api, second, "SELECT a.n + b.n AS n FROM earlier_n a, earlier_n_2 b")
+    assert third.step("n")["output"]["rows"] == [{"n": 41}]
+    assert "Earlier goal: Only the North." in model_server.requests[-1].prompt
+    assert "My region is North." in model_server.requests[-1].prompt
+    assert len(api.get(f"/runs/{first['id']}/thread")["items"]) == 3
 
 
 def test_a_restore_ends_sessions_tokens_and_links_and_lists_people(server, make_server, tmp_path):

@@ -4,7 +4,9 @@ import pytest
 from django.test import Client
 
 from plans.actions import facts
+from plans.language.diff import FieldChange
 from plans.models import Fact
+from plans.web.common.comparison import marked
 from tests.support.engine import approve, previewed, settle
 from tests.support.forms import HtmlForm
 from tests.support.model_server import says
@@ -141,3 +143,8 @@ def test_a_correction_and_its_fact_are_saved_together_or_not_at_all(page, api, m
     api.edit(run, {"steps": [calc("b")]})
     assert form.submit(page, assumptions=APRIL, remember="me").status_code == 409
     assert kept() == []
+
+
+def test_a_diff_gives_each_fact_a_line():
+    change = FieldChange("facts", ["It is May."], ["It is May.", "It is net."])
+    assert marked(change, is_code=False).html == "It is May.<ins>\nIt is net.</ins>"

@@ -10,11 +10,12 @@ from django.db.models import Q, QuerySet
 from plans.engine.context import enriched_rows
 from plans.engine.context.run import RunContext
 from plans.language.document import Step
+from plans.language.exploring import STOP_NOTE, STOPPED_EARLY
 from plans.language.figures import Figure, figures_in, unsupported
 from plans.language.graph import ancestors
 from plans.language.links import links_in, page_of, pages_in, without_links
 from plans.language.templates import strings_in
-from plans.language.values import Json, to_text
+from plans.language.values import Json, JsonObject, to_text
 from plans.models import Call, Plan, StepRun
 from plans.models.decision_kinds import Unchecked
 
@@ -93,7 +94,7 @@ def _authorship(
     found, steps = _Authorship(), {step.id: step for step in by_models}
     for step_id, output in done.filter(step_id__in=steps).values_list("step_id", "output"):
         if not steps[step_id].traits.adds_columns:
-            found.written.append(output)
+            found.written.append(_own_words(output))
             continue
         added, given = enriched_rows.cells_by_author(context, steps[step_id], output, sought)
         found.passed_on += given
@@ -101,6 +102,13 @@ def _authorship(
             found.written.append(cell)
             found.cells[name].add(to_text(cell))
     return found
+
+
+def _own_words(output: JsonObject) -> Json:
+    """The note on why exploring stopped is Planroom's, and so is the figure in it."""
+    if output.get(STOPPED_EARLY) is True and STOP_NOTE in output["text"]:
+        return output["text"].rpartition(STOP_NOTE)[0]
+    return output
 
 
 def _evidence(

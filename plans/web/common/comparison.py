@@ -19,6 +19,7 @@ from plans.models import Plan
 # Matching words takes quadratic time, so longer texts are shown whole, before and after.
 _MOST_WORDS = 3000
 _LABELS = {"expect": "Expects", "confirm": "Asks first", "when": "Only if"}
+_LISTS_OF_SENTENCES = ("assumptions", "facts", "not_done")
 
 
 @dataclass(frozen=True)
@@ -102,8 +103,10 @@ class Comparison:
 def marked(change: FieldChange, is_code: bool) -> MarkedField:
     name = change.name.removeprefix("arguments.")
     label = _LABELS.get(change.name) or name.replace("_", " ").replace(".", " › ").capitalize()
+    separator = "\n" if change.name in _LISTS_OF_SENTENCES else ", "
     old, new = (
-        re.findall(r"\s+|[\w.@$]+|.", _as_text(side)) for side in (change.before, change.after)
+        re.findall(r"\s+|[\w.@$]+|.", _as_text(side, separator))
+        for side in (change.before, change.after)
     )
     if max(len(old), len(new)) > _MOST_WORDS:
         old, new = ["".join(old)], ["".join(new)]
@@ -131,9 +134,9 @@ def _in_brief(change: FieldChange) -> FieldChange:
     return change
 
 
-def _as_text(value: Json) -> str:
+def _as_text(value: Json, separator: str) -> str:
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return ", ".join(value)
+        return separator.join(value)
     if isinstance(value, dict):
         return "\n".join(f"{name} = {dumps(item)}" for name, item in value.items())
     return "" if value is None else to_text(value)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from plans.engine.context.earlier_looks import standing_looks
 from plans.language.values import dumps, to_text
 from plans.models import Call, Job, Run
 from plans.web.common.results import Result, table_of
@@ -22,12 +23,8 @@ class Look:
         return table_of(self.call)
 
 
-def latest_looks(run: Run) -> list[Look]:
-    """Those of the planner or replanner that is at work, or that was last. The trace has all."""
-    latest = run.jobs.filter(kind__in=(Job.Kind.PLAN, Job.Kind.REPLAN)).order_by("-pk")[:1]
-    made = run.calls.filter(kind=Call.Kind.LOOK, job__in=latest.values("pk"))
-    calls = list(made.exclude(status=Call.Status.ABANDONED))
-    # Nothing may be shown of a file that has been taken off the run.
-    if calls and run.attachments.filter(removed_at__gt=calls[0].started_at).exists():
-        return []
-    return list(map(Look, calls))
+def looks_behind_plan(run: Run) -> list[Look]:
+    """The planner's, or once the run has begun, the replanner's. The trace has all."""
+    kind = Job.Kind.REPLAN if run.started_at else Job.Kind.PLAN
+    made = standing_looks(run).filter(job__kind=kind).exclude(status=Call.Status.ABANDONED)
+    return list(map(Look, made))

@@ -37,7 +37,7 @@ from plans.web.run.ending import Ending
 from plans.web.run.facts import RunFacts
 from plans.web.run.file_list import FileList
 from plans.web.run.full_preview import FullPreview
-from plans.web.run.looks import Look, latest_looks
+from plans.web.run.looks import Look, looks_behind_plan
 from plans.web.run.stale_text import StaleTextCard, stale_text_cards
 from plans.web.run.step_cards import StepCard
 
@@ -267,7 +267,7 @@ class RunView:
 
     @cached_property
     def looks(self) -> list[Look]:
-        return latest_looks(self.run)
+        return looks_behind_plan(self.run)
 
     def is_trying_draft(self) -> bool:
         return bool(self.whole_plan_job and drafts.is_on_trial(self.whole_plan_job))

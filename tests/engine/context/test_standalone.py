@@ -45,6 +45,13 @@ def test_it_carries_just_the_steps_that_it_needs_through_several_turns(api, mode
     assert run["plan"]["document"]["assumptions"] == ["From [since]."]
 
 
+def test_an_assumption_that_a_later_turn_spelled_out_follows_the_input(api, models, first):
+    whole = sql("q", "SELECT sum(total) AS whole FROM earlier_q")
+    second = keep_next(api, models, first, whole, assumptions=["From 2026-07-01.", "It is net."])
+    run = next_month(api, second, since="2026-11-01")
+    assert run["plan"]["document"]["assumptions"] == ["From [since].", "It is net."]
+
+
 @pytest.mark.parametrize(
     ("day", "given", "wanted"),
     [

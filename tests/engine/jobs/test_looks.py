@@ -164,6 +164,12 @@ def test_a_revision_is_shown_the_earlier_looks(api, models, sales):
     assert prompt.count('["Kettle", 2]') == 1
 
 
+def test_the_review_of_a_revision_still_lists_the_earlier_looks(api, ada, models, sales):
+    run = planned(api, models, looking(PRODUCTS), says(PLAN), files=[sales])
+    prompt_to_revise(api, models, run)
+    assert "took 1 look first" in page_of(ada, f"/runs/{run['id']}")
+
+
 def test_the_replanner_is_shown_the_planners_looks(api, models, sales):
     stops = {"steps": [agent("a")], "answer": "{{ a.text }}"}
     run = planned(api, models, looking(PRODUCTS), says(stops), verdict("give_up"), files=[sales])
