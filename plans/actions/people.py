@@ -17,6 +17,7 @@ from plans.actions.lookup import one_of
 from plans.engine.core import push
 from plans.engine.core.transitions import Actor
 from plans.engine.runs import lifecycle
+from plans.engine.writes import lapses
 from plans.errors import Conflict, Forbidden, Invalid, NotFound
 from plans.models import AdminEntry, ApiToken, Invitation, Role, User
 
@@ -97,6 +98,7 @@ def change_role(admin: User, user_id: int, role: str, shown_role: str) -> None:
             return
         _set_role(user, _role(role))
         user.save(update_fields=["is_superuser", "is_auditor"])
+        lapses.look_over(user)
         # Otherwise a link that they had made as an admin would give that role back.
         Invitation.objects.filter(made_by=user).delete()
         text = f"{user.username} is now {user.role.label.lower()}, and was {shown_role}."
@@ -110,6 +112,7 @@ def deactivate(admin: User, user_id: int) -> None:
         user = _locked_person(admin, user_id)
         if user.is_active:
             _set_active(user, False)
+            lapses.look_over(user)
             AdminEntry.add(admin, "person.changed", f"{user.username} is deactivated.")
     push.inbox_changed(user.pk)
 

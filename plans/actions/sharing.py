@@ -6,6 +6,7 @@ from uuid import UUID
 from plans.actions.lookup import Shared, find_playbook, find_run, find_upload, has_access
 from plans.engine.core import database, push
 from plans.engine.core.transitions import Actor, transition
+from plans.engine.writes import lapses
 from plans.errors import Conflict, Invalid
 from plans.language.wording import shorten
 from plans.models import Access, Run, User
@@ -61,6 +62,7 @@ def share(
         else:
             _open_earlier_runs(actor, thing, person, with_earlier)
         _set_access(actor, thing, person, level)
+        lapses.look_over(person)
     push.inbox_changed(person.pk)
     return thing
 

@@ -13,6 +13,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from plans.actions import second_person
+from plans.actions.standing import standing_of
+from plans.engine.writes.standing import reason_for
 from plans.language import values, wording
 from plans.language.document import NEEDS
 from plans.language.expressions import Expression, ExpressionError
@@ -33,6 +35,8 @@ register.filter("megabytes", wording.megabytes)
 register.filter("trace_url", url_of)
 register.filter("covered_by", covered_by)
 register.filter("who_can_approve", second_person.who_can_approve)
+register.filter("standing_of", standing_of)
+register.filter("not_covered", reason_for)
 register.filter("is_document", lambda name: name.lower().endswith(PAPER_SUFFIXES))
 register.filter("counted", wording.count)
 register.filter("need_in_words", lambda need: NEEDS[need])

@@ -4,15 +4,15 @@ from plans.engine.context.run import RunContext
 from plans.engine.core.decisions import record_event
 from plans.engine.core.transitions import Transition
 from plans.engine.runs import adoption
-from plans.engine.runs.scheduling import advance
+from plans.engine.runs.scheduling import advancing
 from plans.engine.writes import lapses, standing
 from plans.engine.writes.bounds import Bounds
 from plans.language.values import JsonObject
 from plans.models import Decision, Firing, Run, StandingApproval
 
 
-def approve_if_covered(change: Transition, firing: Firing) -> None:
-    """Call it in the transition that opens the run's review, so that a kill leaves both or neither.
+def approve_if_covered(firing: Firing, run: Run) -> None:
+    """Call it in the transaction that makes the run, so that a kill leaves both or neither.
 
     A run that is not covered stays in review, with the reason in its trace.
     """
@@ -20,12 +20,12 @@ def approve_if_covered(change: Transition, firing: Firing) -> None:
     approval = lapses.checked(approvals)
     if approval is None or approval.ending == StandingApproval.Ending.WITHDRAWN:
         return
-    decision, context = change.run.decisions.reviews().get(), RunContext(change.run)
-    if reason := _why_not(approval, firing, change.run, context.pins()):
-        standing.record_reason(change, decision, reason)
-    else:
-        _approve(change, decision, approval, context)
-        advance(change)
+    with advancing(run.id) as change:
+        decision, context = change.run.decisions.reviews().get(), RunContext(change.run)
+        if reason := _why_not(approval, firing, change.run, context.pins()):
+            standing.record_reason(change, decision, reason)
+        else:
+            _approve(change, decision, approval, context)
 
 
 def _why_not(approval: StandingApproval, firing: Firing, run: Run, pins: JsonObject) -> str:

@@ -4,13 +4,14 @@ A lapse that has been seen is stored, so that undoing its cause brings no approv
 """
 
 from collections import defaultdict
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cached_property
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from plans.config.services import known_tools
+from plans.engine.core import database, outbox
 from plans.language.document import read_document
 from plans.language.facts import listed_in
 from plans.language.wording import shorten
@@ -18,15 +19,19 @@ from plans.models import (
     Access,
     AdminEntry,
     Fact,
+    Notice,
     PlaybookVersion,
     Policy,
     Share,
     StandingApproval,
     Trigger,
+    User,
 )
 from plans.tools.base import Tool
 
 Ending = StandingApproval.Ending
+WARNING = timedelta(days=7)
+_SHORT_WARNING = timedelta(days=1)
 
 
 class Circumstances:
@@ -134,10 +139,52 @@ def checked(
     if approval is None or approval.ended_at:
         return approval
     if cause := (circumstances or Circumstances()).cause_of_lapse(approval):
-        end(approval, Ending.LAPSED, cause)
+        lapse(approval, cause)
     return approval
 
 
 def end(approval: StandingApproval, ending: Ending, reason: str) -> None:
     approval.ended_at, approval.ending, approval.end_reason = timezone.now(), ending, reason
     approval.save(update_fields=["ended_at", "ending", "end_reason"])
+
+
+def lapse(approval: StandingApproval, cause: str) -> None:
+    end(approval, Ending.LAPSED, cause)
+    if not approval.trigger.deleted_at:
+        outbox.notify(approval.trigger, Notice.Cause.LAPSED, approval.pk, cause)
+
+
+def look_over(giver: User | None = None) -> None:
+    """Store each lapse and warn of those to come. With none, this costs a few queries in all.
+
+    Whatever takes access away names the `giver`, since it might be given back before the next look.
+    """
+    circumstances, approvals = Circumstances(), StandingApproval.objects.not_ended()
+    for each in with_grounds(approvals.filter(giver=giver) if giver else approvals):
+        if circumstances.cause_of_lapse(each) or _needs_warning(each):
+            with database.atomic():
+                approval = checked(StandingApproval.objects.filter(pk=each.pk))
+                if approval and not approval.ended_at and _needs_warning(approval):
+                    _warn(approval)
+
+
+def _needs_warning(approval: StandingApproval) -> bool:
+    if approval.has_warned or approval.until - today_for(approval.trigger) > WARNING:
+        return False
+    # Whoever gave it for a few days need not hear at once that they will be over.
+    is_short = _lapses_at(approval) - approval.created_at <= WARNING
+    return _lapses_at(approval) - timezone.now() <= (_SHORT_WARNING if is_short else WARNING)
+
+
+def _warn(approval: StandingApproval) -> None:
+    approval.has_warned = True
+    approval.save(update_fields=["has_warned"])
+    detail = f"Its last day is {approval.until.day} {approval.until:%B %Y}."
+    outbox.notify(
+        approval.trigger, Notice.Cause.LAPSING, approval.pk, detail, at=_lapses_at(approval)
+    )
+
+
+def _lapses_at(approval: StandingApproval) -> datetime:
+    day_after = approval.until + timedelta(days=1)
+    return datetime.combine(day_after, time(), approval.trigger.zone).astimezone(UTC)

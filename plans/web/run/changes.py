@@ -122,6 +122,14 @@ class Changes:
         text = _in_words(self._ticked())
         return f"Approve and {text}" if text else self.button_if_none()
 
+    def headline_of_all(self) -> str:
+        """For a page on which nothing is ticked."""
+        every: Counter[Effect] = Counter()
+        for each in self.lists:
+            every[each.effect] += len(each.listed.calls)
+        text = _in_words(every, ending="s")
+        return text[:1].upper() + text[1:] or self.headline_if_none()
+
     def headline_if_none(self) -> str:
         if self.lists:
             return "Nothing is ticked"
