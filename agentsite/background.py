@@ -5,6 +5,7 @@ from functools import cache
 
 from django.conf import settings
 
+from plans.actions.firing import clock
 from plans.chores import CHORES
 from plans.engine.core import dispatch
 from plans.engine.workers import process
@@ -19,8 +20,10 @@ def start() -> None:
         dispatch.set_dispatcher(dispatch.Dispatcher(celery.send))
     else:
         process.start(chores=CHORES)
+        clock.start()
 
 
 def stop() -> None:
+    clock.stop()
     process.stop()
     dispatch.set_dispatcher(None)

@@ -92,6 +92,12 @@ def data_folder(name: str, default: Path) -> Path:
     return folder
 
 
+def folders(name: str) -> list[Path]:
+    """Parted by colons or commas. One need not exist yet, since a share may be mounted later."""
+    given = (each.strip() for each in re.split("[:,]", text(name)))
+    return [Path(os.path.normpath(Path(each).expanduser().absolute())) for each in given if each]
+
+
 def kept_secret(path: Path) -> str:
     """Made on first use. Linking a finished file into place makes racing processes agree."""
     if not path.exists():

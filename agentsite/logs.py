@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from plans.subject import current_subject
 
 # Addresses that hold a secret. Django and daphne name the address of a request that fails.
-_SECRET_ADDRESS = re.compile(r"(/(?:join|outside)/)[\w-]{32,}")
+_SECRET_ADDRESS = re.compile(r"(/(?:hooks|join|outside)/)[\w-]{32,}")
 
 
 def _without_secrets(line: str) -> str:

@@ -8,9 +8,13 @@ class Refusal(Exception):
 
     status = 400
 
-    def __init__(self, message: str = "", *, for_programs: str = "") -> None:
-        """`for_programs` is the API's message, where that should name a field that no page has."""
+    def __init__(self, message: str = "", *, for_programs: str = "", field: str = "") -> None:
+        """`for_programs` is the API's message, where that should name a field that no page has.
+
+        `field` is the one at fault, such as `cron` or `inputs.since`, for a form to show it at.
+        """
         super().__init__(message)
+        self.field = field
         self.for_programs = for_programs or message
 
 

@@ -59,8 +59,8 @@ def require_read(upload: Upload) -> None:
 def files_of(
     user: User, access: Access = Access.REVIEW, with_unread: bool = False
 ) -> QuerySet[Upload]:
-    """The user's own files, and those shared with them by name."""
-    named = Q(owner=user) | Q(pk__in=user.shares.values("upload"))
+    """The user's own files, but for their triggers', and those shared with them by name."""
+    named = Q(owner=user, trigger=None) | Q(pk__in=user.shares.values("upload"))
     kept = Upload.objects.visible_to(user, access).filter(named).select_related("owner")
     if not with_unread:
         kept = kept.filter(error="")

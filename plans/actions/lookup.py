@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 
 from plans.errors import Forbidden, NotFound
 from plans.language.wording import shorten
-from plans.models import Access, Decision, Playbook, Run, Trigger, Upload, User
+from plans.models import Access, Decision, Firing, Playbook, Run, Trigger, Upload, User
 
 ModelT = TypeVar("ModelT", bound=Model)
 Shared = Run | Upload | Playbook
@@ -45,6 +45,15 @@ def find_trigger(user: User, trigger_id: UUID | str, access: Access = Access.VIE
     trigger = one_of(visible, trigger_id, "trigger")
     _require(user, trigger, access, "trigger")
     return trigger
+
+
+def firing_of(user: User, run_id: UUID | str) -> Firing | None:
+    """The firing that has given out this id, whether or not its run has been made."""
+    theirs = Firing.objects.all() if user.is_auditor else Firing.objects.filter(trigger__owner=user)
+    try:
+        return theirs.filter(reserved_run_id=run_id).first()
+    except ValidationError:
+        return None
 
 
 def has_access(user: User, thing: Shared | Trigger, access: Access) -> bool:

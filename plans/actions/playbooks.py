@@ -41,6 +41,7 @@ from plans.models import (
 from plans.tables import matching
 from plans.tables.schema import AttachedTable
 
+REASON = "From a playbook"
 _LONGEST_NAME = 120
 
 
@@ -163,6 +164,19 @@ def run_playbook(
 
     The others are matched by their columns.
     """
+    run, attachments, document = prepare_run(actor, version, inputs, file_ids, tables, look)
+    return runs.launch(actor, run, attachments, document, REASON)
+
+
+def prepare_run(
+    actor: Actor,
+    version: PlaybookVersion,
+    inputs: JsonObject | None,
+    file_ids: Sequence[UUID | str],
+    tables: Mapping[str, UUID | str] | None,
+    look: bool = True,
+) -> tuple[Run, list[Attachment], JsonObject]:
+    """The unsaved run, with its files and its plan."""
     find_playbook(actor.user, version.playbook_id, Access.REVIEW)
     given = {name: str(each).partition("/") for name, each in (tables or {}).items()}
     find = partial(runs.find_uploads, actor, with_unread=True)
@@ -184,7 +198,7 @@ def run_playbook(
     # A waiver is one person's own.
     is_theirs = version.author_id == actor.user.pk
     document = version.document if is_theirs else without_waivers(version.document)
-    return runs.launch(actor, run, attachments, document, "From a playbook")
+    return run, attachments, document
 
 
 def _attachments_as_chosen(

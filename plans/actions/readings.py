@@ -77,6 +77,7 @@ def new_version(
     contradicts the reader. Those that `overrides` does not answer become doubts.
     """
     new = Upload(owner=old.owner, name=old.name, size=old.size, sha256=old.sha256)
+    new.trigger_id = old.trigger_id
     new.version = (versions_of(new).aggregate(last=Max("version"))["last"] or 0) + 1
     new.overrides = completed(overrides)
     new.applied_choices = list(applied_choices)

@@ -199,6 +199,7 @@ def launch(
     plan: JsonObject | None,
     reason: str = "",
     from_step: str = "",
+    occasion: lifecycle.Occasion | None = None,
 ) -> Run:
     """Check the unsaved `run`, and set it going towards its review."""
     run.owner, run.goal_text = actor.user, checked_text(run.goal_text, "goal")
@@ -215,7 +216,7 @@ def launch(
         plan, reason = exploring_plan(run.goal_text, tools), "Made for exploring"
     if plan is not None and run.goal._state.adding:
         _require_declared(plan, run.inputs)
-    return lifecycle.create_run(run, attachments, plan, actor, reason, from_step)
+    return lifecycle.create_run(run, attachments, plan, actor, reason, from_step, occasion)
 
 
 def _tools_named(goal: Goal, plan: JsonObject | None) -> list[str] | None:

@@ -3,17 +3,18 @@
 from dataclasses import asdict
 from uuid import UUID
 
-from plans.actions.lookup import find_run
+from plans.actions.lookup import find_run, firing_of
 from plans.engine.context import enriched_rows, estimates
 from plans.engine.context.outcome_reading import outcome_of
 from plans.engine.context.preview_reading import Reading
 from plans.engine.context.run import RunContext
 from plans.engine.core.transitions import consistently
 from plans.engine.review.answering import actions_of
+from plans.errors import NotFound
 from plans.language.tables import is_stored, map_tables, with_row_count
 from plans.language.values import JsonObject
 from plans.llm.prices import in_dollars
-from plans.models import Call, Decision, Event, Plan, Run, StepRun, User
+from plans.models import Call, Decision, Event, Firing, Plan, Run, StepRun, User
 from plans.models.trace import Spend
 from plans.records import changed_facts, keeping
 
@@ -24,6 +25,41 @@ def run_reply(user: User, run_id: UUID | str) -> JsonObject:
         return _whole_run(run) | {"changed_facts": list(map(asdict, changed))}
 
     return consistently(lambda: find_run(user, run_id), reply)
+
+
+def run_or_queued(user: User, run_id: UUID | str) -> JsonObject:
+    """A firing gives out its run's id at once. Until there is a run, this stands in for it."""
+    try:
+        return run_reply(user, run_id)
+    except NotFound:
+        if not (firing := firing_of(user, run_id)):
+            raise
+    return run_reply(user, run_id) if firing.state == Firing.State.STARTED else _unstarted(firing)
+
+
+def _unstarted(firing: Firing) -> JsonObject:
+    trigger, version = firing.trigger, firing.trigger.playbook.latest()
+    is_queued = firing.state == Firing.State.QUEUED
+    error = {"code": "queued" if is_queued else "not_started", "message": firing.reason}
+    return {
+        **dict.fromkeys(("follows_id", "parent_id", "forked_from_id", "plan", "proposal")),
+        **dict.fromkeys(("preview", "outcome", "answer", "budget_usd", "budget_tokens")),
+        **{name: [] for name in ("looks", "files", "tools", "steps", "decisions")},
+        "id": firing.reserved_run_id,
+        "status": "queued" if is_queued else "failed",
+        "error": error if firing.reason else None,
+        "created_at": firing.created_at,
+        "finished_at": None if is_queued else firing.due_at,
+        "goal": version.description(),
+        "strategy": version.strategy,
+        "owner": trigger.owner.username,
+        "playbook_id": trigger.playbook_id,
+        "trigger_id": trigger.id,
+        "inputs": firing.inputs,
+        "fell_short": False,
+        "look": False,
+        "usage": {},
+    }
 
 
 def run_summary(run: Run) -> JsonObject:
@@ -79,6 +115,7 @@ def _whole_run(run: Run) -> JsonObject:
         "looks": list(map(_look, run.calls.filter(kind=Call.Kind.LOOK).defer("response"))),
         "inputs": run.input_values(),
         "playbook_id": run.playbook_version.playbook_id if run.playbook_version else None,
+        "trigger_id": Firing.objects.filter(run=run).values_list("trigger", flat=True).first(),
         "files": list(run.attachments.current().values_list("upload", flat=True)),
         "plan": _plan(run.plan),
         "proposal": _plan(run.proposal),

@@ -53,7 +53,7 @@ def delete_run(request: ApiRequest, run_id: str) -> Status[None]:
 
 @router.get("/runs/{run_id}", response=replies(schemas.RunOut), tags=["Runs"])
 def get_run(request: ApiRequest, run_id: str) -> JsonObject:
-    return rendering.run_reply(request.auth.user, run_id)
+    return rendering.run_or_queued(request.auth.user, run_id)
 
 
 @router.put("/runs/{run_id}/plan", response=replies(schemas.RunOut), tags=["Runs"])

@@ -291,6 +291,7 @@ class RunOut(RunSummary):
     parent_id: UUID | None
     forked_from_id: UUID | None
     playbook_id: UUID | None
+    trigger_id: UUID | None
     files: list[UUID]
     tools: list[str]
     inputs: dict[str, Any]

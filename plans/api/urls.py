@@ -8,6 +8,7 @@ from plans.api import (
     routes,
     run_file_routes,
     thread_routes,
+    trigger_routes,
 )
 from plans.api.base import api
 
@@ -17,6 +18,7 @@ for module in (
     run_file_routes,
     thread_routes,
     playbook_routes,
+    trigger_routes,
     fact_routes,
     audit_routes,
 ):

@@ -13,20 +13,21 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from plans.backups import rows
-from plans.engine.core import database
+from plans.engine.core import database, outbox
 from plans.engine.writes import restores
 from plans.errors import Conflict, Invalid
 from plans.language.values import JsonObject
-from plans.models import AdminEntry, Event, Run
+from plans.models import AdminEntry, Event, Firing, Notice, Run, Trigger
 
 FORMAT = 1
 _MANIFEST, _KEY = "planroom-backup.json", "secret_key"
 _FOLDERS = ("files", "runs", "threads")
+_RESTORED = "Planroom was restored from a backup."
 
 
 def back_up(target: Path) -> None:
@@ -63,13 +64,15 @@ def restore(source: Path) -> int:
 
 
 def finish_restore() -> None:
-    """Tell each restored run's trace, once. `serve` does it too, in case a restore was cut off."""
+    """Tell runs' traces and triggers' owners, once. `serve` does too, for a cut-off restore."""
     told = Event.objects.filter(
         run=OuterRef("pk"), kind="run.restored", created_at__gte=OuterRef("restored_at")
     )
     untold = Run.objects.unfinished().exclude(restored_at=None).exclude(Exists(told))
     if entry := AdminEntry.last_restore():
         restores.announce(untold, entry.data.get("backed_up_at", ""))
+        for trigger in Trigger.objects.filter(deleted_at=None, pause_reason=_RESTORED):
+            outbox.notify(trigger, Notice.Cause.TRIGGER_PAUSED, f"restore:{entry.pk}", _RESTORED)
 
 
 def _add_rows(zipped: ZipFile) -> None:
@@ -114,6 +117,8 @@ def _complete(zipped: ZipFile, manifest: JsonObject, tables: dict[str, rows.Tabl
     # In the same commit as the rows, so that no worker ever finds these runs free to write.
     unfinished = tables["Run"]._base_manager.filter(finished_at=None, parent=None)
     unfinished.update(paused=True, restored_at=timezone.now())
+    if "Trigger" in tables:
+        _pause_triggers(tables)
     # Any of them may have been revoked or used since the backup.
     tables["ApiToken"]._base_manager.all().delete()
     tables["Invitation"]._base_manager.all().delete()
@@ -126,6 +131,15 @@ def _complete(zipped: ZipFile, manifest: JsonObject, tables: dict[str, rows.Tabl
     )
     _extract_files(zipped)
     _adopt_key(zipped, manifest)
+
+
+def _pause_triggers(tables: dict[str, rows.Table]) -> None:
+    """The installation that was backed up may still be firing them, or have done so since."""
+    active = tables["Trigger"]._base_manager.filter(deleted_at=None, paused=False)
+    active.update(paused=True, pause_reason=_RESTORED, next_due_at=None)
+    queued = tables["Firing"]._base_manager.filter(state=Firing.State.QUEUED)
+    for_its_time = queued.filter(Q(trigger__kind=Trigger.Kind.SCHEDULE) | Q(by_hand=True))
+    for_its_time.update(state=Firing.State.MISSED, reason=_RESTORED, inputs={})
 
 
 def _extract_files(zipped: ZipFile) -> None:

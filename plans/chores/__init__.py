@@ -1,11 +1,13 @@
 """What a worker process does now and then, outside any run."""
 
-from plans.chores import leftovers, notices, retention
+from plans.chores import firings, leftovers, notices, retention
 from plans.engine.calls import provider_queue
 
 CHORES = (
     notices.send_due,
     retention.delete_expired,
+    firings.delete_expired,
+    firings.delete_unused_files,
     leftovers.delete_cut_off_uploads,
     leftovers.delete_abandoned_drafts,
     provider_queue.delete_unused_gates,

@@ -25,6 +25,8 @@ def cron_objection(cron: str) -> str:
         next(CronSim(cron, _ANY_MOMENT))
     except CronSimError as error:
         return f"“{shorten(cron)}” has a {str(error).lower()}."
+    except ValueError:
+        return f"“{shorten(cron)}” cannot be read."
     except StopIteration:
         return f"“{shorten(cron)}” is never due."
     return ""

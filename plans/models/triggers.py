@@ -1,8 +1,11 @@
 import uuid
+from datetime import date
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
@@ -46,7 +49,7 @@ class Trigger(models.Model):
     sources = ExactJSONField(default=dict)
     # Of a webhook's secret, which is itself stored nowhere.
     secret_digest = models.CharField(max_length=64, blank=True, db_index=True)
-    # For each watched source, the files that are not new: their names, with size and time.
+    # For each watched folder, the files that are not new: their names, with size and time.
     seen_files = ExactJSONField(default=dict)
     paused = models.BooleanField(default=False)
     # Why Planroom paused it. Blank if its owner did.
@@ -79,10 +82,17 @@ class Trigger(models.Model):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
 
+    def today(self) -> date:
+        return timezone.localdate(timezone=self.zone)
+
 
 class FiringQuerySet(models.QuerySet["Firing"]):
     def queued(self) -> "FiringQuerySet":
         return self.filter(state=Firing.State.QUEUED)
+
+    def edge_of_each(self, pick: type[models.Min | models.Max]) -> "models.QuerySet[Firing, Any]":
+        """The id of each trigger's first or last among these."""
+        return self.order_by().values("trigger").annotate(edge=pick("pk")).values("edge")
 
 
 class Firing(models.Model):

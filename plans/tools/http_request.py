@@ -1,9 +1,12 @@
 """A request to an API that an admin has named, with credentials that the plan never sees."""
 
+import mimetypes
 import re
+import threading
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from email.message import Message
 from functools import partial
 from urllib.parse import unquote
 
@@ -102,6 +105,30 @@ def run(connections: Mapping[str, Service], arguments: JsonObject, space: Worksp
             raise _failure(service, reply, is_write)
         body = _body_if_any(reply) if is_write else reply.body()
     return service.scrub({"status": reply.status, "body": body, **reply.links})
+
+
+def download(service: Service, arguments: JsonObject, stop: threading.Event) -> tuple[str, bytes]:
+    """The name and content of a file, fetched under the same rules as any GET."""
+    request = _request(service, arguments)
+    if "accept" not in map(str.lower, service.headers):
+        request.headers["Accept"] = "*/*"
+    with service.scrubbing_faults():
+        reply = http.exchange(request, stop, may_follow=partial(_is_inside, service))
+        if not 200 <= reply.status < 300:
+            raise _failure(service, reply, is_write=False)
+        if "next" in reply.links:
+            raise Fault("bad_pages", f"{service.name} gave only the first of several pages.")
+        # Latin-1 gives every other byte back as it was.
+        content = service.scrub(reply.whole_content().decode("latin-1")).encode("latin-1")
+    return service.scrub(_file_name(reply, arguments["path"])), content
+
+
+def _file_name(reply: http.Reply, path: str) -> str:
+    header = Message()
+    header["Content-Disposition"] = reply.headers.get("Content-Disposition", "")
+    name = re.split(r"[/\\]", header.get_filename() or unquote(path).rstrip("/"))[-1]
+    name = "".join(filter(str.isprintable, name)) or "download"
+    return name if "." in name else name + (mimetypes.guess_extension(reply.media_type) or "")
 
 
 def gate(arguments: JsonObject) -> Gate:

@@ -38,6 +38,7 @@ WHO = {
     "readers": {"owner", "reviewer", "viewer", "auditor"},
     "readers who post": {"owner", "reviewer", "viewer"},
     "reviewers": {"owner", "reviewer"},
+    "reviewers and auditors": {"owner", "reviewer", "auditor"},
     "owner": {"owner"},
     "admin": {"admin"},
     "overseers": {"admin", "auditor"},
@@ -68,7 +69,7 @@ PAGES = {
         person-reset person-cancel-runs settings-rules settings-price settings-delete-run""",
 }
 ROUTES = {
-    "signed in": ["GET /runs", "GET /writes", "GET /playbooks", "GET /facts"],
+    "signed in": ["GET /runs", "GET /writes", "GET /playbooks", "GET /facts", "GET /triggers"],
     "workers": ["POST /files", "POST /runs", "POST /playbooks/import", "POST /facts"],
     "readers": [
         "GET /decisions/{question_id}/table",
@@ -78,8 +79,9 @@ ROUTES = {
             f"GET /runs/{{run_id}}{end}"
             for end in ("", "/events", "/export", "/files/{digest}/{name}", "/tables/{checksum}")
         ),
-        *(f"GET /playbooks/{{playbook_id}}{end}" for end in ("", "/export")),
+        *(f"GET /playbooks/{{playbook_id}}{end}" for end in ("", "/export", "/triggers")),
     ],
+    "reviewers and auditors": ["GET /triggers/{trigger_id}", "GET /triggers/{trigger_id}/firings"],
     "reviewers": [
         *(
             f"POST /runs/{{run_id}}/{verb}"
@@ -93,12 +95,15 @@ ROUTES = {
             "DELETE /runs/{run_id}/files/{file}",
             "POST /decisions/{decision_id}",
             "POST /playbooks/{playbook_id}/runs",
+            "POST /playbooks/{playbook_id}/triggers",
         ),
     ],
     "owner": [
         "POST /files/{upload_id}/readings",
         "POST /runs/{run_id}/tools",
         "POST /runs/{run_id}/reword",
+        *("PATCH /triggers/{trigger_id}", "DELETE /triggers/{trigger_id}"),
+        "POST /triggers/{trigger_id}/fire",
         *(f"{method} /facts/{{fact_id}}" for method in ("GET", "PATCH", "DELETE")),
         *("POST /runs/{run_id}/fork", "POST /runs/{run_id}/follow-up", "POST /playbooks"),
         *("PATCH /playbooks/{playbook_id}", "DELETE /playbooks/{playbook_id}"),
@@ -106,6 +111,8 @@ ROUTES = {
     ],
     "admin": ["DELETE /runs/{run_id}"],
 }
+# Its address is its credential. See `tests/triggers/test_webhooks.py`.
+WEBHOOK = "POST /hooks/{secret}"
 SOCKETS = {
     "ws/runs/<uuid:run_id>": "readers",
     "ws/runs/<uuid:run_id>/thread": "readers",
@@ -158,6 +165,7 @@ def things(cast, smtp):
         "goal_id": Goal.objects.create(owner=owner.user, text="Private").pk,
         **dict.fromkeys(("upload_id", "file"), file),
         "playbook_id": playbook,
+        "trigger_id": owner.post(f"/playbooks/{playbook}/triggers", kind="webhook")["id"],
         "fact_id": owner.post("/facts", text="Private")["id"],
         "call_id": Call.objects.get(name="sql_query").pk,
         "mail_call_id": Call.objects.get(name="send_email").pk,
@@ -236,7 +244,7 @@ def test_every_api_route(cast, things):
     paths = ninja.get_openapi_schema(path_prefix="/")["paths"]
     assert {
         f"{method.upper()} {path}" for path, methods in paths.items() for method in methods
-    } == listed.keys()
+    } == listed.keys() | {WEBHOOK}
     bodies = {
         "plan": '{"base": 1, "document": {}}',
         "{file}": f'{{"file": "{things["file"]}"}}',
@@ -244,6 +252,7 @@ def test_every_api_route(cast, things):
         "wording": '{"base": 1}',
         "facts": '{"text": "Mine"}',
         "reword": '{"goal": "And?"}',
+        "triggers": '{"kind": "webhook"}',
         "keep": '{"preview": ""}',
         "follow-up": '{"goal": "And?"}',
         "shares": '{"username": "member", "access": "view"}',

@@ -79,7 +79,9 @@ class RunContext:
 
     @cached_property
     def constants(self) -> JsonObject:
-        return self.run.constants or constants_for(self.run.owner)
+        """A fired run has its `today` from the start. Approval fixes the rest."""
+        fixed = self.run.constants
+        return fixed if "me" in fixed else constants_for(self.run.owner) | fixed
 
     @cached_property
     def tools(self) -> dict[str, Tool]:

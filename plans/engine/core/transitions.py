@@ -44,7 +44,7 @@ class Link(Protocol):
 class Actor:
     # With a link, the person who sent it.
     user: User
-    via: Literal["page", "token", "link"]
+    via: Literal["page", "token", "link", "trigger"]
     # Of all that a page posted. A second click has the same.
     request_digest: str = ""
     link: Link | None = None

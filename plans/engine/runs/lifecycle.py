@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
+from typing import Protocol
 
 from django.conf import settings
 from django.db import transaction
@@ -24,6 +25,15 @@ from plans.tools import run_folder
 _SAME_CLICK = timedelta(seconds=30)
 
 
+class Occasion(Protocol):
+    """What starts a run in its owner's place. Both are called in the transaction that saves it."""
+
+    def admit(self) -> None:
+        """Raise unless the run is to be made. It stands in for the limit on a person's runs."""
+
+    def record(self, run: Run) -> None: ...
+
+
 def create_run(
     run: Run,
     attachments: list[Attachment],
@@ -31,16 +41,18 @@ def create_run(
     actor: Actor,
     reason: str = "",
     from_step: str = "",
+    occasion: Occasion | None = None,
 ) -> Run:
     """Save `run`, in review if there is a `document`, or else with the planner at work on one.
 
     A fork's `from_step` is the first that runs again. A second click gets the first one's run.
     """
     try:
-        return _create(run, attachments, document, actor, reason, from_step)
+        return _create(run, attachments, document, actor, reason, from_step, occasion)
     finally:
-        # A fork or a follow-up has files before it has a row.
-        if run._state.adding:
+        # A fork or a follow-up has files before it has a row. An occasion's run has none, and
+        # another process may have made the run of that id.
+        if run._state.adding and not occasion:
             shutil.rmtree(run.folder, ignore_errors=True)
 
 
@@ -61,6 +73,7 @@ def _create(
     actor: Actor,
     reason: str,
     from_step: str,
+    occasion: Occasion | None,
 ) -> Run:
     reusable = forks.reusable_results(run.forked_from, from_step) if run.forked_from else []
     if run.forked_from:
@@ -68,11 +81,14 @@ def _create(
     context = RunContext(run, attachments)
     draft = None if document is None else revisions.prepare(context, document, Plan.Source.PERSON)
     with database.atomic():
-        # One person's runs are made one at a time, so each sees those before it.
-        User.objects.select_for_update(no_key=True).get(pk=run.owner_id)
-        if first := just_made_by(actor):
-            return first
-        _require_room(run.owner)
+        if occasion:
+            occasion.admit()
+        else:
+            # One person's runs are made one at a time, so each sees those before it.
+            User.objects.select_for_update(no_key=True).get(pk=run.owner_id)
+            if first := just_made_by(actor):
+                return first
+            _require_room(run.owner)
         if run.goal._state.adding:
             run.goal.save()
             run.goal.files.set(each.upload for each in attachments)
@@ -88,6 +104,8 @@ def _create(
             if run.forked_from and from_step:
                 forks.take_over(change, run.forked_from, from_step, reusable)
             revisions.ask_for_review(change)
+        if occasion:
+            occasion.record(run)
     return run
 
 
@@ -149,5 +167,5 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
 
 def _require_room(owner: User) -> None:
     limit = settings.PLANROOM_MAX_OPEN_RUNS
-    if Run.objects.filter(owner=owner).roots().unfinished().count() >= limit:
+    if Run.objects.filter(owner=owner, firing=None).roots().unfinished().count() >= limit:
         raise TooMany(f"You have {limit} runs under way, which is the limit. Finish or cancel one.")

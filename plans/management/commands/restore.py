@@ -7,7 +7,7 @@ from plans.backups.archive import restore
 from plans.backups.storage import require_the_files
 from plans.language.wording import count
 from plans.management.maintenance import MaintenanceCommand
-from plans.models import User
+from plans.models import Trigger, User
 
 
 class Command(MaintenanceCommand):
@@ -24,6 +24,8 @@ class Command(MaintenanceCommand):
                 f"Paused {count(paused, 'unfinished run')}. Once resumed, each remaining write asks"
                 " whether it was made after the backup."
             )
+        if triggers := Trigger.objects.filter(deleted_at=None).count():
+            self.stdout.write(f"Paused {count(triggers, 'trigger')}. Each owner can resume theirs.")
         self.stdout.write(
             "Every session, API token and link has ended. These people are active, with the"
             " passwords that they had at the backup. Check them under People, in Settings:"

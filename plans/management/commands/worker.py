@@ -5,6 +5,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import OperationalError, connection
 
+from plans.actions.firing import clock
 from plans.backups.storage import require_the_files
 from plans.chores import CHORES
 from plans.engine.core import push
@@ -46,6 +47,7 @@ class Command(MaintenanceCommand):
             self.stdout.flush()
 
         signals.setup_logging.connect(lambda **details: None, weak=False)
+        signals.worker_ready.connect(lambda **details: clock.start(), weak=False)
         signals.worker_ready.connect(announce)
         signals.worker_shutting_down.connect(lambda **details: process.wind_down(), weak=False)
         push.use_loop(shared_loop())
@@ -54,6 +56,7 @@ class Command(MaintenanceCommand):
             alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
             celery.app.Worker(pool="threads", concurrency=jobs, quiet=True, **alone).start()
         finally:
+            clock.stop()
             process.stop()
 
     def _wait_for_the_database(self) -> None:

@@ -1,0 +1,115 @@
+"""The threads that fire triggers, in `serve` and in each Celery worker."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from django.conf import settings
+from django.db import OperationalError, connection
+
+from plans.actions.firing import due, fitness, folders, starting, watching
+from plans.engine.core import database
+from plans.language.values import JsonObject
+from plans.models import Trigger
+
+logger = logging.getLogger(__name__)
+
+_THREADS_A_LANE = 4
+
+Task = Callable[[], None]
+# Takes a lane, what the task is about, and the task.
+Submit = Callable[[Hashable, Hashable, Task], None]
+
+
+def start_firings(submit: Submit, stop: threading.Event) -> None:
+    """Each set of places has its own lane, so a slow place holds up only those that read it."""
+    waiting = starting.next_up().order_by("pk").values_list("pk", "trigger__sources")
+    for firing_id, sources in list(waiting):
+        submit(_places(sources), firing_id, partial(starting.start, firing_id, stop))
+
+
+def look_at_folders(submit: Submit) -> None:
+    for trigger in Trigger.objects.active().filter(kind=Trigger.Kind.FOLDER):
+        submit(("look", _places(trigger.sources)), trigger.pk, partial(watching.look, trigger))
+
+
+def _places(sources: JsonObject) -> Hashable:
+    return frozenset(
+        each.get("connection") or folders.root_of(each["folder"]) for each in sources.values()
+    )
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._stopping = threading.Event()
+        self._lanes: dict[Hashable, ThreadPoolExecutor] = {}
+        self._at_work: set[Hashable] = set()
+        self._next_look = 0.0
+        self._thread = threading.Thread(target=self._repeat, name="triggers", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """A firing that is cut off stays queued, so a read that hangs is not waited for here."""
+        self._stopping.set()
+        self._thread.join()
+        for lane in self._lanes.values():
+            lane.shutdown(wait=False, cancel_futures=True)
+
+    def tick(self) -> None:
+        """It reads no source and no folder itself."""
+        for task in (starting.renew_claims, fitness.pause_unfit, due.record_all):
+            _guarded(task)
+        _guarded(partial(start_firings, self._submit, self._stopping))
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + settings.PLANROOM_SETTLE_SECONDS / 2
+            _guarded(partial(look_at_folders, self._submit))
+
+    def _repeat(self) -> None:
+        while not self._stopping.wait(min(1, settings.PLANROOM_LEASE_SECONDS / 4)):
+            self.tick()
+        connection.close()
+
+    def _submit(self, lane: Hashable, subject: Hashable, task: Task) -> None:
+        def work() -> None:
+            _guarded(task)
+            self._at_work.discard(subject)
+
+        if subject not in self._at_work:
+            self._at_work.add(subject)
+            if lane not in self._lanes:
+                self._lanes[lane] = ThreadPoolExecutor(_THREADS_A_LANE, "firing")
+            self._lanes[lane].submit(work)
+
+
+def _guarded(task: Task) -> None:
+    try:
+        task()
+        database.release_connection()
+    except OperationalError as error:
+        logger.error("The database cannot be used, so triggers are on hold: %s", error)
+        database.reconnect_later()
+    except Exception:
+        logger.exception("Firing triggers failed; it will be tried again")
+        database.reconnect_later()
+
+
+_running: Clock | None = None
+
+
+def start() -> None:
+    global _running
+    if _running is None:
+        _running = Clock()
+        _running.start()
+
+
+def stop() -> None:
+    global _running
+    if _running:
+        _running.stop()
+        _running = None
