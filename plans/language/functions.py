@@ -27,7 +27,7 @@ from plans.language.values import (
 
 MAX_TEXT_LENGTH = 10_000_000
 DATE_DIRECTIVES = (
-    *("%Y", "%y", "%q", "%m", "%-m", "%B", "%b", "%d", "%-d", "%A", "%a", "%j"),
+    *("%Y", "%y", "%q", "%m", "%-m", "%B", "%b", "%d", "%-d", "%A", "%a", "%u", "%j"),
     *("%H", "%I", "%M", "%S", "%p"),
 )
 _DATE_FORMAT = re.compile(rf"({'|'.join(DATE_DIRECTIVES)}|%%|[^%\0]){{1,100}}")

@@ -50,13 +50,13 @@ class InputDays:
         return cls(uses, ranges)
 
     def shown(self, name: str, stored: Json) -> Json:
-        return days_later(stored, self._shift(name)) if is_date(stored) else stored
+        return days_later(stored, self.shift(name)) if is_date(stored) else stored
 
     def stored(self, name: str, shown: Json) -> Json:
-        return days_later(shown, -self._shift(name)) if is_date(shown) else shown
+        return days_later(shown, -self.shift(name)) if is_date(shown) else shown
 
     def is_shifted(self, name: str) -> bool:
-        return self._shift(name) != 0
+        return self.shift(name) != 0
 
     def is_last_day(self, name: str) -> bool:
         return self.note(name) == _NOTES["last"]
@@ -87,7 +87,12 @@ class InputDays:
                 found.append(names)
         return list(dict.fromkeys(found))
 
-    def _shift(self, name: str) -> int:
+    def periods(self) -> list[dict[str, int]]:
+        """For each range of two date inputs, their names and shifts, the first day's first."""
+        pairs = ({_input_of(v): v.shift for v in (each.first, each.last)} for each in self.ranges)
+        return [each for each in pairs if len(each) == 2 and each.keys() <= self.uses.keys()]
+
+    def shift(self, name: str) -> int:
         """Zero if its uses disagree, since no one day would then be true of them all."""
         shifts = {each.shift for each in self.uses.get(name, [])}
         return shifts.pop() if len(shifts) == 1 else 0
