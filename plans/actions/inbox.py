@@ -5,7 +5,7 @@ from datetime import datetime
 from django.urls import reverse
 
 from plans.actions import second_person
-from plans.models import Access, Decision, Run, User
+from plans.models import Access, Decision, Policy, Run, User
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Item:
 
 def open_to(user: User, decisions: Iterable[Decision]) -> list[Decision]:
     """Without those that the second-person rule keeps for somebody else."""
+    if not Policy.in_force().second_person:
+        return list(decisions)  # Spares every page a query for each of them.
     return [each for each in decisions if not second_person.bars(user, each)]
 
 

@@ -7,6 +7,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from plans.language import schedules
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
 from plans.models.playbooks import Playbook
@@ -81,6 +82,13 @@ class Trigger(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.time_zone)
+
+    def in_words(self) -> str:
+        if self.kind == Trigger.Kind.SCHEDULE:
+            return schedules.in_words(self.cron, self.time_zone)
+        if self.kind == Trigger.Kind.WEBHOOK:
+            return "When its webhook is called"
+        return "When a new file arrives"
 
     def today(self) -> date:
         return timezone.localdate(timezone=self.zone)

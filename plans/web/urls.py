@@ -22,5 +22,6 @@ urlpatterns = [
     path("", include("plans.web.run.urls")),
     path("", include("plans.web.threads.urls")),
     path("", include("plans.web.trace.urls")),
+    path("", include("plans.web.triggers.urls")),
     path("", include("plans.web.editor.urls")),
 ]

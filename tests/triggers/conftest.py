@@ -15,6 +15,12 @@ def export(revenue):
 
 
 @pytest.fixture
+def page(client, ada):
+    client.force_login(ada)
+    return client
+
+
+@pytest.fixture
 def playbook(api):
     inputs = {"day": {"type": "date", "default": "2020-01-01"}}
     return import_playbook(api, calc("sum"), inputs=inputs, answer="{{ today }} {{ inputs.day }}")

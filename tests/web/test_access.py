@@ -47,7 +47,7 @@ WHO = {
 PUBLIC = {"healthz", "setup", "login", "logout", "join"}
 # A name stands for both methods of a page, unless it is followed by one.
 PAGES = {
-    "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET facts:GET",
+    "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
     "workers": "example files:POST playbooks:POST facts:POST",
     "readers": """run compare trace trace-call trace-step trace-revision trace-decision trace-events run-export
         run-report run-bundle made-file made-file-read file:GET file-download playbook:GET playbook-export step-table
@@ -57,10 +57,12 @@ PAGES = {
         edit-values whole-days
         edit-step move-step remove-step decision decision-edit copy-step confirm-step mend-wording run-undo run-preview
         run-file-replace run-file-read run-file-remove run-stop-planning playbook:POST run-again:POST
-        grid-check grid-upload grid-answer turn-keep turn-discard""",
+        grid-check grid-upload grid-answer turn-keep turn-discard trigger-new""",
+    "reviewers and auditors": "trigger",
     "owner": """token-revoke draft draft-save draft-start draft-delete draft-upload draft-detach file:POST
         file-share run-share playbook-share playbook-save playbook-change playbook-delete run-follow-up
-        thread-ask turn-reword run-tools fact-change fact-delete""",
+        thread-ask turn-reword run-tools fact-change fact-delete
+        trigger-edit trigger-pause trigger-resume trigger-fire trigger-secret trigger-delete""",
     "owner or admin": "file-delete",
     "overseers": "admin-log",
     "admin": """settings settings-role settings-models provider-new provider provider-delete settings-tools service-new service

@@ -3,17 +3,15 @@ from typing import Any
 from django import forms
 
 from plans.actions.files import files_of
-from plans.config.services import known_specs
 from plans.language.document import read_document
-from plans.language.input_days import InputDays
 from plans.language.parameters import Candidate
 from plans.language.values import Json, JsonObject, from_python, has_type
+from plans.language.wording import shorten
 from plans.models import PlaybookVersion, Run, Upload, User
 from plans.tables.schema import distinct_names
-from plans.tools.sql_checks import table_of
 from plans.web.common.file_labels import labelled
 from plans.web.common.forms.base import Form
-from plans.web.common.forms.values import input_field, refuse_backwards
+from plans.web.common.forms.values import days_of, input_field, refuse_backwards
 
 _MOST_FILES_OFFERED = 200
 
@@ -48,6 +46,13 @@ class SaveForm(Form):
                 widget=forms.TextInput({"aria-label": f"Name for {each.value}"}),
             )
 
+    def suggest_name(self, run: Run) -> None:
+        """One that is not taken, since saving under that would change another playbook."""
+        taken = set(run.owner.playbooks.filter(deleted_at=None).values_list("name", flat=True))
+        stem = shorten(" ".join(run.goal_text.split()), 60).removesuffix(".")
+        names = [stem, *(f"{stem} ({number})" for number in range(2, len(taken) + 2))]
+        self.initial["name"] = self.initial["name"] or next(n for n in names if n not in taken)
+
     def rows(self) -> list[tuple[Candidate, forms.BoundField, forms.BoundField]]:
         return [(c, self[f"use_{n}"], self[f"name_{n}"]) for n, c in enumerate(self.candidates)]
 
@@ -66,13 +71,8 @@ class RunForm(Form):
     def __init__(self, data: Any, version: PlaybookVersion, user: User) -> None:
         super().__init__(data)
         self.version = version
-        document = read_document(version.document)[0]
-        self.declared = document.inputs
-        tables = {
-            table["name"].lower(): table_of((c["name"], c["type"]) for c in table["columns"])
-            for table in version.tables
-        }
-        self.days = InputDays.of(document, known_specs(), tables)
+        self.declared = read_document(version.document)[0].inputs
+        self.days = days_of(version)
         for name, spec in self.declared.items():
             self.fields[f"input_{name}"] = input_field(name, spec, self.days)
         offered = files_of(user, with_unread=bool(version.readings))

@@ -47,6 +47,9 @@ def save(request: PageRequest, run_id: UUID) -> HttpResponse:
     found = parameters.candidates(plan.document, known_specs())
     declared = list(read_document(plan.document, 0)[0].inputs)
     form = SaveForm(request.POST if request.method == "POST" else None, run, found, declared)
+    is_for_schedule = request.GET.get("then") == "schedule"
+    if is_for_schedule:
+        form.suggest_name(run)
     assert run.plan
     if form.is_bound and request.POST.get("revision") != str(run.plan.revision):
         # The ticks were made against other values, and only the words still hold.
@@ -68,10 +71,11 @@ def save(request: PageRequest, run_id: UUID) -> HttpResponse:
             saved = playbook.latest()
             for note in leftovers(saved.document, saved.goal, known_specs()):
                 messages.warning(request, note)
-            return redirect(playbook)
+            return redirect("trigger-new", playbook.id) if is_for_schedule else redirect(playbook)
         except Invalid as refusal:
             form.add_error(None, str(refusal))
     context = {"run": run, "form": form, "declared": declared, "carried": plan.carried}
+    context["is_for_schedule"] = is_for_schedule
     return render(request, "playbooks/save.html", context)
 
 
@@ -115,6 +119,7 @@ def _detail(
         "looks": LookRules.in_force(),
         "may_run": has_access(request.user, version.playbook, Access.REVIEW),
         "runs": runs[:_RUNS_SHOWN],
+        "triggers": playbook.triggers.visible_to(request.user).select_related("owner"),
     }
     return render(request, "playbooks/detail.html", context | extra, status=status)
 

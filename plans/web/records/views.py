@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.contrib.staticfiles import finders
 from django.core.paginator import Paginator
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, F, OuterRef
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -34,7 +34,7 @@ def history(request: PageRequest) -> HttpResponse:
     filters = form.filters()
     runs = search.find_runs(request.user, filters) if filters else Run.objects.none()
     later = Run.objects.visible_to(request.user).filter(follows=OuterRef("pk"))
-    runs = runs.annotate(has_follow_ups=Exists(later))
+    runs = runs.annotate(has_follow_ups=Exists(later), fired_by=F("firing__trigger__kind"))
     page = Paginator(runs, _ROWS_A_PAGE).get_page(request.GET.get("page"))
     return render(request, "records/history.html", {"page": page, "form": form})
 

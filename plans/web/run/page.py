@@ -40,6 +40,7 @@ from plans.web.run.full_preview import FullPreview
 from plans.web.run.looks import Look, looks_behind_plan
 from plans.web.run.stale_text import StaleTextCard, stale_text_cards
 from plans.web.run.step_cards import StepCard
+from plans.web.run.triggers import RunTriggers
 
 
 @dataclass
@@ -78,6 +79,10 @@ class RunView:
     @cached_property
     def facts(self) -> RunFacts:
         return RunFacts(self.run, self.plan, self.user)
+
+    @cached_property
+    def triggers(self) -> RunTriggers:
+        return RunTriggers(self.run, self.document, self.user)
 
     @cached_property
     def costs(self) -> Costs:

@@ -5,9 +5,12 @@ from typing import Any
 
 from django import forms
 
-from plans.language.document import Input
+from plans.config.services import known_specs
+from plans.language.document import Input, read_document
 from plans.language.input_days import InputDays
 from plans.language.values import JsonObject
+from plans.models import PlaybookVersion
+from plans.tools.sql_checks import table_of
 from plans.web.common.forms import notations
 from plans.web.common.forms.json_parts import NotatedField
 
@@ -26,6 +29,14 @@ class DayField(forms.DateField):
     def clean(self, value: Any) -> str | None:
         day = super().clean(value)
         return self.to_stored(day.isoformat()) if day else None
+
+
+def days_of(version: PlaybookVersion) -> InputDays:
+    tables = {
+        table["name"].lower(): table_of((c["name"], c["type"]) for c in table["columns"])
+        for table in version.tables
+    }
+    return InputDays.of(read_document(version.document)[0], known_specs(), tables)
 
 
 def input_field(name: str, spec: Input, days: InputDays) -> forms.Field:

@@ -1,0 +1,1 @@
+"""Setting up triggers, and following what they start."""

@@ -1,0 +1,71 @@
+"""Triggers with their last runs and what needs attention, in a constant number of queries."""
+
+from dataclasses import dataclass, field
+
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+
+from plans.language.wording import count
+from plans.models import Firing, Run, Trigger, User
+from plans.models.triggers import TriggerQuerySet
+
+_HELD = (Run.Status.REVIEW, Run.Status.WAITING, Run.Status.PAUSED)
+
+
+@dataclass
+class Row:
+    trigger: Trigger
+    # The latest firing that has a run.
+    last: Firing | None
+    attention: list[str] = field(default_factory=list)
+
+
+def with_runs(firings: QuerySet[Firing], user: User) -> QuerySet[Firing]:
+    """Not everybody who sees a trigger may open its runs, which are its owner's."""
+    visible = Run.objects.visible_to(user).filter(pk=OuterRef("run"))
+    own = ("trigger_id", "due_at", "by_hand", "state", "reason", "doubts", "files")
+    lean = firings.select_related("run").only(*own, "run__status", "run__fell_short")
+    return lean.annotate(may_open=Exists(visible))
+
+
+def rows_of(triggers: TriggerQuerySet, user: User) -> list[Row]:
+    """Those that need attention come first."""
+    tallies = (
+        Firing.objects.filter(trigger__in=triggers)
+        .order_by()
+        .values("trigger")
+        .annotate(
+            latest=Max("pk"),
+            latest_run=Max("pk", filter=Q(run__isnull=False)),
+            held=Count("pk", filter=Q(run__status__in=_HELD)),
+        )
+    )
+    by_trigger = {each["trigger"]: each for each in tallies}
+    wanted = {each[key] for each in by_trigger.values() for key in ("latest", "latest_run")}
+    firings = {each.pk: each for each in with_runs(Firing.objects.filter(pk__in=wanted), user)}
+    rows = []
+    for trigger in triggers.select_related("playbook", "owner").defer("seen_files"):
+        tally = by_trigger.get(trigger.pk, {})
+        row = Row(trigger, firings.get(tally.get("latest_run")))
+        row.attention = _attention(row, firings.get(tally.get("latest")), tally.get("held", 0))
+        rows.append(row)
+    return sorted(rows, key=lambda row: (not row.attention, row.trigger.playbook.name.casefold()))
+
+
+def _attention(row: Row, latest: Firing | None, held: int) -> list[str]:
+    notes = []
+    if row.trigger.pause_reason:
+        notes.append(f"Planroom paused it. {row.trigger.pause_reason}")
+    if latest and latest.reason and not row.trigger.paused:
+        fates = {Firing.State.QUEUED: "waits", Firing.State.MISSED: "was missed"}
+        fate = fates.get(Firing.State(latest.state), "could not start")
+        notes.append(f"Its last firing {fate}. {latest.reason}")
+    if held:
+        notes.append(f"{count(held, 'run')} {'waits' if held == 1 else 'wait'} for a person.")
+    if row.last and (run := row.last.run):
+        if run.status in _HELD:
+            notes += [each["message"] for each in row.last.doubts]
+        elif run.status == Run.Status.FAILED:
+            notes.append("Its last run failed.")
+        elif run.fell_short:
+            notes.append("Its last run did not do everything.")
+    return notes
