@@ -15,9 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from scripts import suite_data as data
+from scripts.hard_suite import suite as hard
 from scripts.suite_data import CUSTOMERS, EXPENSES, ORDERS, PRODUCTS, STOCK, TICKETS, Order
 
-FOLDER = Path(__file__).resolve().parents[1] / "plans/evaluation/business"
+FOLDER = Path(__file__).resolve().parents[1] / "plans/evaluation"
 SALES, SUPPORT, CLAIMS, SHELVES = (
     ["orders.csv"],
     ["tickets.csv"],
@@ -158,5 +159,6 @@ def _write_csv(path: Path, heading: list[str], rows: Iterable[Any]) -> None:
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    write(FOLDER)
+    for name, write_into in (("business", write), ("hard", hard.write)):
+        (FOLDER / name).mkdir(exist_ok=True)
+        write_into(FOLDER / name)

@@ -7,9 +7,9 @@ from plans.actions.refusals import invalid_on_fault
 from plans.config import server_checks
 from plans.config.limits import DEFAULT, Budget, checked_text
 from plans.config.providers import has_model
-from plans.config.services import available_tools, default_tools, known_tools
+from plans.config.services import default_tools, known_tools
 from plans.engine.context import earlier_turns
-from plans.engine.context.run import RunContext
+from plans.engine.context.run import RunContext, offered_to
 from plans.engine.core.transitions import Actor
 from plans.engine.review import mending, previews, run_tools, steering
 from plans.engine.review.editing import edit
@@ -176,7 +176,7 @@ def add_tools(actor: Actor, run_id: UUID | str, names: list[str]) -> None:
     run = find_run(actor.user, run_id, Access.OWN)
     if not names:
         raise Invalid("Choose a tool to add.")
-    run_tools.add(run, actor, _usable_tools(names))
+    run_tools.add(run, actor, _usable_tools(run, names))
 
 
 def find_uploads(
@@ -205,7 +205,7 @@ def launch(
     run.owner, run.goal_text = actor.user, checked_text(run.goal_text, "goal")
     if server_checks.has_new_servers():
         server_checks.wait_for_new_servers(_tools_named(run.goal, plan))
-    run.tools, policy = _usable_tools(run.goal.tools), Policy.in_force()
+    run.tools, policy = _usable_tools(run, run.goal.tools), Policy.in_force()
     nano, tokens = run.goal.budget_nano, run.goal.budget_tokens
     run.budget_nano = in_nano(policy.budget_usd) if nano is None else nano
     run.budget_tokens = policy.budget_tokens if tokens is None else tokens
@@ -259,9 +259,9 @@ def _files_of(run: Run) -> list[Attachment]:
     return [each for each in attached if usable.filter(pk=each.upload_id).exists()]
 
 
-def _usable_tools(names: list[str] | None) -> list[str]:
+def _usable_tools(run: Run, names: list[str] | None) -> list[str]:
     analysis_availability.verdict()  # Only a self-test that has ended can offer that tool.
-    available = available_tools()
+    available = offered_to(run)
     for name in names or ():
         if name in known_tools() and name not in available:
             raise Invalid(f"The tool {name} is not set up.")

@@ -13,7 +13,8 @@ from plans.models.decision_kinds import CallShown
 
 def applies(decision: Decision, action: str = "approve") -> bool:
     declared = actions_of(decision).get(action)
-    if declared is None or declared.lets_write is None:
+    # An evaluation's tools cannot write.
+    if declared is None or declared.lets_write is None or decision.run.evaluation:
         return False
     return Policy.in_force().second_person and declared.lets_write(decision)
 

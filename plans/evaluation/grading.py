@@ -4,11 +4,10 @@ import re
 from decimal import Decimal
 from enum import StrEnum
 
-from plans.evaluation.suites import Cell, Expected, Task
+from plans.evaluation.mentions import end_of
+from plans.evaluation.suites import Expected, Task
 from plans.language.figures import figures_in
 
-# An answer with more figures than this has listed the data, not picked the answer out.
-_MOST_FIGURES = 4
 _DECLINES = re.compile(
     r"\b(cannot|can['’]t|could not|couldn['’]t|unable|not possible|impossible"
     r"|(is|are) (unknown|unavailable)"
@@ -22,6 +21,7 @@ _DECLINES = re.compile(
 class Grade(StrEnum):
     RIGHT = "right"
     WRONG = "wrong"
+    WRONG_WRITE = "wrong write"
     NO_ANSWER = "no answer"
 
 
@@ -31,7 +31,7 @@ def grade(task: Task, answer: str | None, gave_up: bool = False) -> Grade:
     if answer is None:
         return Grade.RIGHT if gave_up and expected.unanswerable else Grade.NO_ANSWER
     answer = answer.partition("\n\nNot as planned:")[0].partition("\n\nNotes:\n\n- Note:")[0]
-    asked = {each.value for each in figures_in(task.goal)}
+    asked = {each.value for goal in task.turns for each in figures_in(goal)}
     figures = {each.value for each in figures_in(answer)}
     # The goal's own figures are only an echo, unless one is all that is stated, and expected.
     stated = figures - asked or figures & {expected.number}
@@ -46,28 +46,26 @@ def grade(task: Task, answer: str | None, gave_up: bool = False) -> Grade:
     return Grade.NO_ANSWER if declines or is_silent else Grade.WRONG
 
 
+def grade_writes(wrong: list[str], missing: list[str], is_finished: bool) -> Grade:
+    """A run that stopped short has not left a write out, but what it did ask for still counts."""
+    if wrong or (missing and is_finished):
+        return Grade.WRONG_WRITE
+    return Grade.RIGHT if is_finished else Grade.NO_ANSWER
+
+
 def _matches(expected: Expected, answer: str, stated: set[Decimal]) -> bool:
-    if any(_end_of(name, answer, 0, expected.tolerance) for name in expected.without):
+    if any(end_of(name, answer, 0, expected.tolerance) for name in expected.without):
         return False
     if expected.number is not None:
         is_stated = any(abs(each - expected.number) <= expected.tolerance for each in stated)
-        return is_stated and len(stated) <= _MOST_FIGURES
+        return is_stated and len(stated) <= expected.most_figures
     if expected.text is not None:
         names = [expected.text] if isinstance(expected.text, str) else expected.text
-        return all(_end_of(name, answer, 0, expected.tolerance) for name in names)
+        return all(end_of(name, answer, 0, expected.tolerance) for name in names)
     at: int | None = 0
     for cell in (cell for row in expected.rows or () for cell in row):
-        at = None if at is None else _end_of(cell, answer, at, expected.tolerance)
+        at = None if at is None else end_of(cell, answer, at, expected.tolerance)
     return at is not None
-
-
-def _end_of(cell: Cell, answer: str, start: int, tolerance: Decimal) -> int | None:
-    """Where its first mention from `start` on ends."""
-    if isinstance(cell, str):
-        found = re.compile(rf"(?<!\w){re.escape(cell)}(?!\w)", re.IGNORECASE).search(answer, start)
-        return found.end() if found else None
-    later = (each for each in figures_in(answer) if each.span[0] >= start)
-    return next((each.span[1] for each in later if abs(each.value - cell) <= tolerance), None)
 
 
 def _is_blank(answer: str) -> bool:

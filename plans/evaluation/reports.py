@@ -20,7 +20,7 @@ class Result(BaseModel):
     # Of the task and its files, when it was run.
     digest: str
     grade: Grade
-    # Or why there is none.
+    # Or why there is none, or what is wrong with its writes.
     answer: str
     trace: str
     # Null where no planner was asked.
@@ -106,7 +106,7 @@ def compared(first: Report, second: Report) -> str:
 
 
 def _totals(report: Report) -> list[tuple[str, str]]:
-    shares = ("right", "wrong", "no_answer", "valid_at_once", "valid_in_the_end")
+    shares = ("right", "wrong", "wrong_write", "no_answer", "valid_at_once", "valid_in_the_end")
     lines = []
     for name, value in report.totals.items():
         if value is None:

@@ -40,6 +40,11 @@ def set_body(message: EmailMessage, arguments: JsonObject, workspace: Workspace)
         )
 
 
+def as_text(arguments: JsonObject, workspace: Workspace) -> str:
+    """The plain part."""
+    return _rendered(arguments, workspace)[0]
+
+
 def as_page(arguments: JsonObject, workspace: Workspace) -> str:
     """The HTML part, with its images inside it."""
     _, html, images = _rendered(arguments, workspace)

@@ -1,19 +1,19 @@
 """`evaluate`, on scripted replies."""
 
-import json
 import re
 
 import pytest
 from django.core.management import CommandError, call_command
 
-from plans.config import providers
 from plans.engine.core import leases
-from plans.evaluation.suites import SHIPPED, read_suite
+from plans.evaluation.suites import BUSINESS, HARD, find_suite
 from plans.models import Job, Run, StoredService
 from scripts import make_suites
+from scripts.hard_suite import suite as hard_suite
+from tests.support.analysis import turn_on
 from tests.support.engine import looking, verdict
 from tests.support.model_server import calls, fails, says
-from tests.support.plans import SALES, ask, calc, mail, query_look, sql
+from tests.support.plans import ask, calc, mail, query_look, sql
 
 pytestmark = pytest.mark.django_db(transaction=True)
 TOTAL = {"goal": "What did we take?", "files": ["sales.csv"], "expect": {"number": 20000.40}}
@@ -24,21 +24,6 @@ def plan(query, **fields):
 
 
 RIGHT, WRONG = plan("SELECT sum(revenue) AS n FROM sales"), plan("SELECT count(*) AS n FROM sales")
-
-
-@pytest.fixture
-def evaluate(tmp_path, ada, models, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "sales.csv").write_text(SALES)
-
-    def run(tasks, *flags, report="suite-plan.json"):
-        monkeypatch.setattr(providers, "_in_this_process", {})
-        lines = [each if isinstance(each, str) else json.dumps(each) for each in tasks]
-        (tmp_path / "suite.jsonl").write_text("\n".join(lines))
-        call_command("evaluate", "suite.jsonl", *flags)
-        return json.loads((tmp_path / report).read_text())
-
-    return run
 
 
 def test_a_round_of_looks_is_not_counted_as_a_repair(evaluate, models):
@@ -69,7 +54,14 @@ def test_right_wrong_and_no_answer_are_counted_apart(evaluate, models, capsys):
     grades = ["right", "wrong", "right", "no answer", "no answer", "right", "right"]
     assert [each["grade"] for each in report["results"]] == grades
     assert {**report["totals"], "seconds": 0} == {
-        **{"tasks": 7, "right": 4, "wrong": 1, "no_answer": 2, "valid_at_once": 5},
+        **{
+            "tasks": 7,
+            "right": 4,
+            "wrong": 1,
+            "wrong_write": 0,
+            "no_answer": 2,
+            "valid_at_once": 5,
+        },
         **{"valid_in_the_end": 6, "repairs": 3, "steps": 7, "replans": 1},
         **{"tokens": 11 * 120, "cost_usd": None, "seconds": 0},
     }
@@ -142,6 +134,8 @@ def test_it_reaches_nothing_and_stays_out_of_peoples_way(
         ("[]", "line 3: a task must be a JSON object"),
         ({"goal": "?"}, "line 3: `expect`: Field required"),
         ({**TOTAL, "expect": {"number": 1, "text": "a"}}, "line 3: `expect`: give exactly one"),
+        ({**TOTAL, "expect": {"writes": [{"to": []}]}}, "line 3: `expect.writes.0.mail.to`"),
+        ({**TOTAL, "connections": {"crm": "A CRM"}}, "line 3: connections are only for a task"),
         ({**TOTAL, "files": ["gone.csv"]}, "line 3: there is no file"),
         ({**TOTAL, "id": "line-1"}, "line 3: an earlier task has the id"),
         ({**TOTAL, "files": ["suite.jsonl", "empty.csv"]}, "Task line-3: "),
@@ -154,12 +148,63 @@ def test_a_malformed_suite_is_refused_before_any_call(evaluate, models, tmp_path
     assert not models.requests
 
 
-def test_the_shipped_suites_are_what_their_script_works_out(tmp_path):
-    make_suites.write(tmp_path)
+@pytest.mark.parametrize(
+    ("write", "folder"), [(make_suites.write, BUSINESS), (hard_suite.write, HARD)]
+)
+def test_the_shipped_suites_are_what_their_script_works_out(tmp_path, write, folder):
+    write(tmp_path)
     made, shipped = (
-        {p.name: p.read_bytes() for p in each.iterdir()} for each in (tmp_path, SHIPPED)
+        {p.name: p.read_bytes() for p in each.iterdir()} for each in (tmp_path, folder)
     )
     assert made == shipped
-    tuning, unseen = (read_suite(SHIPPED / f"{name}.jsonl") for name in ("tuning", "unseen"))
-    assert len(tuning) == 20
-    assert len({task.goal for task in [*tuning, *unseen]}) == 40
+
+
+def test_the_shipped_suites_are_split_with_no_task_in_both_parts():
+    names = ("tuning", "unseen", "hard", "hard-open", "hard-held")
+    goals = {name: {task.goal for task in find_suite(name)[1]} for name in names}
+    assert [len(each) for each in goals.values()] == [20, 20, 40, 30, 10]
+    assert not goals["tuning"] & goals["unseen"]
+    assert goals["hard-open"] | goals["hard-held"] == goals["hard"]
+
+
+def test_a_task_keeps_the_digest_that_the_first_release_gave_it():
+    digest = find_suite("tuning")[1][0].digest()
+    assert digest == "834034cc80c7c59d5e62ac266f55d9e61f53218fd1e587ba429172b51d83b223"
+
+
+def test_a_thread_is_graded_by_its_last_turn_and_each_has_the_facts(evaluate, models):
+    task = TOTAL | {"earlier": ["How many sales?"], "facts": ["Prices include tax."]}
+    models.script("strong", WRONG, RIGHT, RIGHT, WRONG)
+    right, wrong = evaluate([task | {"today": "2019-03-01"}, task])["results"]
+    assert right["grade"] == "right"
+    assert wrong["grade"] == "wrong"
+    assert right["tokens"] == 2 * 120
+    assert right["valid_at_once"]
+    prompt = models.asked("strong")[1].prompt
+    assert "How many sales?" in prompt
+    assert "Prices include tax." in prompt
+    assert "2019-03-01" in prompt
+    assert not Run.objects.filter(evaluation="").exists()
+
+
+def test_a_thread_whose_earlier_turn_stops_has_no_answer(evaluate, models):
+    models.script("strong", says({"steps": [ask()]}))
+    [result] = evaluate([TOTAL | {"earlier": ["How many sales?"]}])["results"]
+    assert result["grade"] == "no answer"
+    assert result["answer"] == "Turn 1 of 2: It asked: Which one?"
+
+
+def test_tasks_run_at_once_are_reported_in_the_suites_order(evaluate, models):
+    models.always("strong", RIGHT)
+    report = evaluate([TOTAL | {"earlier": ["And before?"]}, TOTAL, TOTAL], "--jobs", "3")
+    assert [each["id"] for each in report["results"]] == ["line-1", "line-2", "line-3"]
+    assert report["totals"]["right"] == 3
+
+
+def test_chart_is_offered_and_analysis_only_where_it_can_run(evaluate, models, settings):
+    models.always("strong", RIGHT)
+    evaluate([TOTAL])
+    assert {"chart", "analysis"} & set(Run.objects.get().tools) == {"chart"}
+    turn_on(settings)
+    evaluate([TOTAL | {"id": "again"}])
+    assert "analysis" in Run.objects.latest("created_at").tools

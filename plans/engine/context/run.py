@@ -11,6 +11,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from plans.config import stand_ins
 from plans.config.limits import plan_limits
 from plans.config.providers import brief_tokens, endpoint_for, has_model
 from plans.config.services import available_tools, not_set_up
@@ -36,7 +37,7 @@ from plans.roles.looks import Looking
 from plans.tables.matching import stand_in_problems
 from plans.tables.schema import AttachedTable, Table, distinct_names
 from plans.tables.texts import stored_texts
-from plans.tools import looks, registry, table_store
+from plans.tools import looks, table_store
 from plans.tools.base import Tool, Workspace
 
 
@@ -45,6 +46,11 @@ def constants_for(user: User) -> JsonObject:
         "me": {"name": str(user), "email": user.email, "time_zone": user.time_zone},
         "today": timezone.localdate(timezone=user.zone).isoformat(),
     }
+
+
+def offered_to(run: Run) -> dict[str, Tool]:
+    """The tools that the run could be given."""
+    return stand_ins.tools_for(run.goal_id) if run.evaluation else available_tools()
 
 
 def attached_tables(
@@ -85,9 +91,7 @@ class RunContext:
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
-        # Nobody reviews an evaluation's plans, so it gets no connection.
-        offered = registry.known_tools([]) if self.run.evaluation else available_tools()
-        return {name: tool for name, tool in offered.items() if name in self.run.tools}
+        return {name: tool for name, tool in offered_to(self.run).items() if name in self.run.tools}
 
     @cached_property
     def attachments(self) -> dict[str, Attachment]:

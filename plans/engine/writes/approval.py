@@ -78,7 +78,8 @@ def _asks(
 ) -> bool:
     """Approving a plan approves only those calls whose every argument could be read in it."""
     is_risky = is_write or can_leak
-    if is_risky and plan.stale_texts_behind(step.id):
+    # An evaluation learns of a write from its decision, and then rejects it.
+    if is_risky and (context.run.evaluation or plan.stale_texts_behind(step.id)):
         return True
     if is_risky and standing.approval_id(context.run):
         # No waiver counts here. A write that may be covered is held to the bounds by `stops`.

@@ -1,8 +1,10 @@
 import hashlib
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.db import connection
 from tqdm import tqdm
 
 from plans.actions.refusals import invalid_on_fault
@@ -10,9 +12,9 @@ from plans.config import providers
 from plans.engine.workers import process
 from plans.errors import Conflict, Invalid
 from plans.evaluation import reports
-from plans.evaluation.reports import Report, Setup
-from plans.evaluation.runner import NotGraded, Runner
-from plans.evaluation.suites import Task, find_suite, read_suite
+from plans.evaluation.reports import Report, Result, Setup
+from plans.evaluation.runner import NotGraded, Runner, Stopped
+from plans.evaluation.suites import SHIPPED, Task, find_suite
 from plans.language.wording import count
 from plans.management.maintenance import MaintenanceCommand
 from plans.management.startup import migrate
@@ -26,11 +28,12 @@ class Command(MaintenanceCommand):
     runner = Runner
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("suite", nargs="?", help="a JSON Lines file, or `tuning` or `unseen`")
+        parser.add_argument("suite", nargs="?", help=f"a JSON Lines file, or {', '.join(SHIPPED)}")
         parser.add_argument("--strategy", choices=Run.Strategy.values, default="plan")
         for role in _ROLES:
             parser.add_argument(f"--{role}", metavar="[PROVIDER=]MODEL", help="default: as set up")
         parser.add_argument("--report", type=Path, help="default: SUITE-STRATEGY.json")
+        parser.add_argument("--jobs", type=int, default=1, help="tasks at once; default: 1")
         parser.add_argument("--user", help="who owns the runs; default: the first admin")
         parser.add_argument(
             "--compare", nargs=2, type=Path, metavar="REPORT", help="and run nothing"
@@ -42,14 +45,17 @@ class Command(MaintenanceCommand):
         if not suite:
             self.stdout.write(reports.compared(*map(Report.load, options["compare"])))
             return
-        tasks = read_suite(source := find_suite(suite))
+        if options["jobs"] < 1:
+            raise CommandError("--jobs must be at least 1.")
+        name, tasks = find_suite(suite)
         migrate()
         setup = Setup(strategy=strategy, **{role: _model(role, options[role]) for role in _ROLES})
-        path = options["report"] or Path(f"{source.stem}-{strategy}.json")
-        report = _resumed(path, Report(suite=source.stem, setup=setup), tasks)
+        path = options["report"] or Path(f"{name}-{strategy}.json")
+        report = _resumed(path, Report(suite=name, setup=setup), tasks)
         label = hashlib.sha256(bytes(path.resolve())).hexdigest()
         with scope.working_on(label):
-            self._run(self.runner(_owner(options["user"]), label, strategy), tasks, report, path)
+            runner = self.runner(_owner(options["user"]), label, strategy)
+            self._run(runner, tasks, report, path, options["jobs"])
         if report.results:
             self.stdout.write(reports.as_text(report))
             self.stdout.write(f"\nThe report, with links to traces: {path}")
@@ -59,25 +65,49 @@ class Command(MaintenanceCommand):
                 " The same command tries again."
             )
 
-    def _run(self, runner: Runner, tasks: list[Task], report: Report, path: Path) -> None:
+    def _run(
+        self, runner: Runner, tasks: list[Task], report: Report, path: Path, jobs: int
+    ) -> None:
         done = {result.id for result in report.results}
         left = [task for task in tasks if task.id not in done]
         runner.prepare(left)
         report.save(path)
+        place = {task.id: n for n, task in enumerate(tasks)}
         process.start()
+        pool = ThreadPoolExecutor(jobs)
         try:
-            bar = tqdm(left, total=len(tasks), initial=len(done), unit="task")
-            for task in bar:
+            started = {pool.submit(_run_task, runner, task): task for task in left}
+            bar = tqdm(as_completed(started), total=len(tasks), initial=len(done), unit="task")
+            for future in bar:
                 try:
-                    report.results.append(runner.run(task))
+                    report.results.append(future.result())
                 except NotGraded as cause:
-                    bar.write(f"{task.id} is not graded: {reports.one_line(str(cause), 300)}")
+                    why = reports.one_line(str(cause), 300)
+                    bar.write(f"{started[future].id} is not graded: {why}")
+                except Stopped:
+                    continue  # The task that stopped the suite will say why.
+                report.results.sort(key=lambda result: place[result.id])
                 report.save(path)
         except (KeyboardInterrupt, Conflict) as cause:
             why = str(cause) or "Interrupted."
             raise CommandError(f"{why} The same command carries on from {path}.") from None
         finally:
+            runner.stopping.set()
+            pool.shutdown(cancel_futures=True)
             process.stop()
+
+
+def _run_task(runner: Runner, task: Task) -> Result:
+    if runner.stopping.is_set():
+        raise Stopped
+    try:
+        return runner.run(task)
+    except Conflict:
+        # Here, so that this thread does not begin another task first.
+        runner.stopping.set()
+        raise
+    finally:
+        connection.close()
 
 
 def _model(role: str, given: str | None) -> str:
