@@ -17,8 +17,6 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     task_default_queue="planroom",
     task_ignore_result=True,
-    # A worker takes only what it has threads for, so an idle one gets the rest.
-    task_acks_late=True,
     worker_prefetch_multiplier=1,
     worker_enable_prefetch_count_reduction=False,
     worker_enable_remote_control=False,
@@ -31,11 +29,11 @@ app.conf.update(
 # Processes of different releases share the queue, so the name and arguments must stay.
 @app.task(name="planroom.work")  # type: ignore[untyped-decorator]
 def work(job_id: int) -> None:
-    process.work(job_id)
+    process.receive(job_id)
 
 
 def send(job_id: int) -> None:
-    """Queue a job, trying once. If that fails, the sweeper sends it again."""
+    """Queue a job, trying once. If that fails, a worker's sweeper finds it."""
     try:
         work.apply_async([job_id], retry=False)
     except (OperationalError, RedisError) as error:

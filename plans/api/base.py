@@ -20,6 +20,7 @@ from plans.engine.core.transitions import Actor
 from plans.errors import Refusal, TooLarge, Unavailable
 from plans.language.values import BadJson, JsonObject, dumps, loads
 from plans.language.wording import megabytes, shorten
+from plans.shares import serve_request_of
 
 
 class ApiRequest(HttpRequest):
@@ -31,7 +32,10 @@ class _TokenAuth(HttpBearer):
         user = user_with_token(token)
         if user and request.method not in ("GET", "HEAD"):
             require_not_auditor(user)
-        return Actor(user, "token") if user else None
+        if user is None:
+            return None
+        serve_request_of(user.pk)
+        return Actor(user, "token")
 
 
 class _ExactParser(Parser):

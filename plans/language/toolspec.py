@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import StrEnum
+from functools import cached_property
 
 from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
@@ -241,18 +243,19 @@ class ToolSpec:
                 cleaned[name] = [entry for entry in arguments[name] if not is_empty(entry)]
         return cleaned
 
+    @cached_property
+    def _validator(self) -> Validator:
+        # With no registry, a `$ref` in a server's schema would be fetched from the network.
+        kind = validator_for(self.schema, default=Draft202012Validator)
+        return kind(self.schema, registry=Registry())
+
     def schema_objections(
         self, arguments: JsonObject, *, templates_allowed: bool = False
     ) -> list[tuple[str, str]]:
-        validator = validator_for(self.schema, default=Draft202012Validator)(
-            # With no registry, a `$ref` in a server's schema would be fetched from the network.
-            self.schema,
-            registry=Registry(),
-        )
         objections: dict[tuple[str, str], None] = {}
         checked = self.with_stored_tables(self._without_empty_entries(arguments), lambda _: [])
         try:
-            errors = list(validator.iter_errors(checked))
+            errors = list(self._validator.iter_errors(checked))
         except ArithmeticError:
             return [("", "A number in the arguments is too large to be checked.")]
         for error in errors:

@@ -47,7 +47,6 @@ class Job(models.Model):
     token = models.UUIDField(null=True)
     lease_expires_at = models.DateTimeField(null=True)
     run_after = models.DateTimeField(default=timezone.now)
-    sent_at = models.DateTimeField(null=True)
     retries = models.PositiveSmallIntegerField(default=0)
     lost_workers = models.PositiveSmallIntegerField(default=0)
     # While it is parked for want of budget: the `tokens` and `nano` that its next call may take.

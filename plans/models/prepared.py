@@ -5,15 +5,20 @@ Django takes about ten times as long to build such a query as the database takes
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from inspect import signature
 from typing import Any, ParamSpec
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db.models.base import ModelState
 
 Arguments = ParamSpec("Arguments")
 _UUID: models.UUIDField[UUID, UUID] = models.UUIDField()
+# Their values go to the database as they are.
+_PLAIN_FIELDS = (models.BooleanField, models.CharField, models.IntegerField, models.TextField)
+# An attribute, and what turns its value into the database's.
+_Column = tuple[str, Callable[[Any, Any], Any] | None]
 
 
 class _Slot(models.Expression):
@@ -43,7 +48,8 @@ class _Select:
             rows = list(map(list, cursor.fetchall()))
         for row in rows:
             for index, convert, column in self.converters:
-                row[index] = convert(row[index], column, connection)
+                if row[index] is not None:
+                    row[index] = convert(row[index], column, connection)
         return list(map(self.as_row, rows))
 
 
@@ -66,8 +72,8 @@ def prepared(
         converters = [(index, each, column) for index, (all_, column) in found for each in all_]
         if not queryset.query.default_cols:
             return _Select(sql, params, converters, tuple)
-        names, from_db = [column.target.attname for column in columns], queryset.model.from_db
-        return _Select(sql, params, converters, lambda row: from_db(DEFAULT_DB_ALIAS, names, row))
+        names = [column.target.attname for column in columns]
+        return _Select(sql, params, converters, partial(_instance, queryset.model, names))
 
     @wraps(build)
     def run(*values: Arguments.args, **by_name: Arguments.kwargs) -> list[Any]:
@@ -77,46 +83,68 @@ def prepared(
     return run
 
 
+def _instance(model: type[models.Model], names: list[str], values: list[Any]) -> models.Model:
+    """Made as unpickling does it, since a model's `__init__` costs more than the query."""
+    row = model.__new__(model)
+    vars(row).update(zip(names, values, strict=True), _state=ModelState())
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
 def store(row: models.Model, *names: str) -> None:
-    """As `save`, with `names` for `update_fields`. It skips `save` methods and signals."""
+    """As `save`, with `names` for `update_fields`. It skips `save`, `pre_save` and signals."""
     if row._state.adding:
         insert([row])
         return
-    sql, fields = _update(type(row), names)
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, _values(row, fields))
+    connection = connections[DEFAULT_DB_ALIAS]
+    sql, columns = _update(type(row), names)
+    with connection.cursor() as cursor:
+        cursor.execute(sql, _values(row, columns, connection))
 
 
 def insert(rows: Iterable[models.Model]) -> None:
     """Insert rows into a table whose ids the database gives."""
     connection = connections[DEFAULT_DB_ALIAS]
-    for row in rows:
-        sql, fields = _insert(type(row))
-        with connection.cursor() as cursor:
-            cursor.execute(sql, _values(row, fields))
+    with connection.cursor() as cursor:
+        for row in rows:
+            sql, columns = _insert(type(row))
+            cursor.execute(sql, _values(row, columns, connection))
             row.pk = cursor.lastrowid if connection.vendor == "sqlite" else cursor.fetchone()[0]
-        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
-def _values(row: models.Model, fields: Sequence[Any]) -> list[Any]:
-    connection, is_new = connections[DEFAULT_DB_ALIAS], row._state.adding
-    return [field.get_db_prep_save(field.pre_save(row, is_new), connection) for field in fields]
+def _values(row: models.Model, columns: list[_Column], connection: Any) -> list[Any]:
+    values = []
+    for name, prepare in columns:
+        value = getattr(row, name)
+        values.append(prepare(value, connection) if prepare and value is not None else value)
+    return values
+
+
+def _columns(fields: Iterable[Any]) -> list[_Column]:
+    columns: list[_Column] = []
+    for field in fields:
+        stored_as = field.target_field if field.is_relation else field
+        prepare = None if isinstance(stored_as, _PLAIN_FIELDS) else stored_as.get_db_prep_value
+        columns.append((field.attname, prepare))
+    return columns
 
 
 @cache
-def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, list[Any]]:
+def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, list[_Column]]:
     meta = model._meta
     fields: list[Any] = list(map(meta.get_field, names)) or _all_but_the_id(model)
     changes = ", ".join(f'"{field.column}" = %s' for field in fields)
-    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "id" = %s', [*fields, meta.pk]
+    return f'UPDATE "{meta.db_table}" SET {changes} WHERE "id" = %s', _columns([*fields, meta.pk])
 
 
 @cache
-def _insert(model: type[models.Model]) -> tuple[str, list[Any]]:
+def _insert(model: type[models.Model]) -> tuple[str, list[_Column]]:
     fields = _all_but_the_id(model)
     columns, slots = ", ".join(f'"{f.column}"' for f in fields), ", ".join(["%s"] * len(fields))
     returning = "" if connections[DEFAULT_DB_ALIAS].vendor == "sqlite" else ' RETURNING "id"'
-    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots}){returning}', fields
+    sql = f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots}){returning}'
+    return sql, _columns(fields)
 
 
 def _all_but_the_id(model: type[models.Model]) -> list[Any]:

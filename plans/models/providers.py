@@ -48,6 +48,8 @@ class ProviderGate(models.Model):
     starts = ExactJSONField(default=list)
     # For each connection that is kept open between calls: its process, and when it is closed.
     idle = ExactJSONField(default=list)
+    # The id of the person whose call began last. The next turn is another's.
+    last_served = models.BigIntegerField(default=0)
 
     def __str__(self) -> str:
         return self.provider

@@ -343,6 +343,15 @@ class Plan(models.Model):
 
     def step(self, step_id: str) -> Step:
         """One step, without the cost of reading the others, which in a draft may be anything."""
+        if step_id not in self._steps_read:
+            self._steps_read[step_id] = self._read_step(step_id)
+        return self._steps_read[step_id]
+
+    @cached_property
+    def _steps_read(self) -> dict[str, Step]:
+        return {}
+
+    def _read_step(self, step_id: str) -> Step:
         written = (raw for raw in self.document["steps"] if isinstance(raw, dict))
         step = read_step(next(raw for raw in written if raw.get("id") == step_id))[0]
         if not self.document.get("inputs"):

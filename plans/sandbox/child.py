@@ -14,7 +14,7 @@ import duckdb
 from plans.errors import Fault
 from plans.language.values import JsonObject, dumps, loads_stored
 from plans.language.wording import megabytes
-from plans.tables.sql import connections
+from plans.tables.sql import connections, sessions
 
 # Each is imported at its first use, so that a query does not wait for the others' libraries.
 OPERATIONS = {
@@ -69,7 +69,15 @@ def main(memory_bytes: int) -> None:
         target=_read_until_orphaned, args=[_take_stdin(), requests], daemon=True
     ).start()
     while True:
-        reply = _answer(loads_stored(requests.get().decode()), memory_bytes)
+        try:
+            request = loads_stored(requests.get(timeout=sessions.seconds_left()).decode())
+        except queue.Empty:
+            sessions.close()
+            continue
+        if not OPERATIONS[request["operation"]].startswith("tables.sql.local:"):
+            # Other work needs all of the memory.
+            sessions.close()
+        reply = _answer(request, memory_bytes)
         replies.write(dumps(reply).encode() + b"\n")
         replies.flush()
         connections.get_ready(memory_bytes // 2)

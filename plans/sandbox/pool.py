@@ -7,23 +7,27 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from plans.errors import Fault, Interrupted, Outlook
 from plans.language.values import Json, JsonObject, dumps, loads_stored
+from plans.shares import Limit, Shares
 
 _PACKAGE_PARENT = Path(__file__).resolve().parents[2]
 _POLL_SECONDS = 0.1
 
 
 class ChildPool:
-    """Children start on demand and are reused. Requests past `size` queue."""
+    """Children start on demand and are reused.
+
+    One person's requests past `size` queue. A running query cannot be made to wait, so a few more
+    children are there for other people.
+    """
 
     def __init__(self, size: int, memory_bytes: int) -> None:
         self._memory_bytes = memory_bytes
-        self._slots = threading.BoundedSemaphore(size)
+        self._slots = Shares(Limit(size, spare=max(3, size)))
         self._idle: list[subprocess.Popen[bytes]] = []
         atexit.register(self.close)
 
@@ -53,20 +57,14 @@ class ChildPool:
         while self._idle:
             _end(self._idle.pop())
 
-    @contextmanager
-    def slot(self, stop: threading.Event) -> Iterator[None]:
+    def slot(self, stop: threading.Event) -> AbstractContextManager[None]:
         """A turn at the processors, also for work that has a child process of its own."""
-        while not self._slots.acquire(timeout=_POLL_SECONDS):
-            if stop.is_set():
-                raise Interrupted
-        try:
-            yield
-        finally:
-            self._slots.release()
+        return self._slots.place(stop.is_set)
 
     def _take_child(self) -> subprocess.Popen[bytes]:
         with suppress(IndexError):
-            while (child := self._idle.pop(0)).poll() is not None:
+            # The last one used may still hold the tables that are wanted.
+            while (child := self._idle.pop()).poll() is not None:
                 _end(child)
             return child
         return subprocess.Popen(

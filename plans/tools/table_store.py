@@ -72,6 +72,12 @@ def query(
         seconds = settings.PLANROOM_SQL_SECONDS
         return children().call("select", request | limits, seconds, workspace.stop)
 
+    try:
+        return select(_output_limits(workspace, beside))
+    except Fault as fault:
+        if not (workspace.stores_tables and fault.code == "output_too_large"):
+            raise
+    # Running it again, into a file, is far quicker than passing the rest through Python.
     return receive(select, workspace, beside)
 
 
@@ -102,9 +108,9 @@ def receive(
     select: Callable[[JsonObject], JsonObject], workspace: Workspace, beside: int = 0
 ) -> JsonObject:
     """Give a child's query its limits, and keep its file if the result was large."""
-    limits: JsonObject = {"max_bytes": settings.PLANROOM_MAX_OUTPUT_BYTES - beside}
+    limits = _output_limits(workspace, beside)
     if not workspace.stores_tables:
-        return select(limits | {"most_rows": workspace.most_rows})
+        return select(limits)
     with run_folder.scratch() as folder:
         draft = folder / f"result{SUFFIX}"
         limits["storage"] = {"path": str(draft), **storage_limits()}
@@ -117,6 +123,13 @@ def receive(
     with suppress(Fault):  # Rows that are long, such as whole documents, are left in the file.
         table["first_rows"] = _read(workspace.output_folder, table, 0, FIRST_ROWS, 0, _FIRST_BYTES)
     return table
+
+
+def _output_limits(workspace: Workspace, beside: int) -> JsonObject:
+    max_bytes = settings.PLANROOM_MAX_OUTPUT_BYTES - beside
+    if workspace.stores_tables:
+        return {"max_bytes": max_bytes}
+    return {"max_bytes": max_bytes, "most_rows": workspace.most_rows}
 
 
 def read_rows(

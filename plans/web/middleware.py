@@ -20,6 +20,7 @@ from plans.engine.core.transitions import Actor
 from plans.engine.runs.lifecycle import just_made_by
 from plans.errors import Conflict, Invalid, NotFound, Refusal, TooMany, Unavailable
 from plans.models import Decision, Run, User
+from plans.shares import serve_request_of
 from plans.web.errors import error_response, is_api
 
 _OWN_ACCOUNT = ("/profile", "/login", "/logout", "/join/")
@@ -37,6 +38,7 @@ class PageMiddleware(LoginRequiredMiddleware):
             actor = Actor(request.user, "page", _digest_of_post(request))
             request.actor = actor  # type: ignore[attr-defined]
             timezone.activate(request.user.zone)
+            serve_request_of(request.user.pk)
             is_own_account = request.path_info.startswith(_OWN_ACCOUNT)
             if request.user.is_auditor and request.method == "POST" and not is_own_account:
                 return error_response(request, 403, AUDITORS_ONLY_READ)

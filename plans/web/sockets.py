@@ -28,6 +28,7 @@ from plans.engine.core import database, push
 from plans.errors import NotFound
 from plans.language.values import JsonObject
 from plans.models import User
+from plans.shares import serve_request_of
 from plans.web.run.updates import render_run
 from plans.web.threads.page import render_thread
 
@@ -117,6 +118,7 @@ class Follower(AsyncWebsocketConsumer):
         stored = SessionStore(session.session_key).get(HASH_SESSION_KEY, "")
         if not constant_time_compare(stored, user.get_session_auth_hash()):
             raise NotFound  # They have signed out, or changed their password.
+        serve_request_of(user.pk)
         return user
 
 

@@ -1,5 +1,6 @@
 """Working on jobs by hand, so that a test decides exactly what happens when."""
 
+import math
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from unittest.mock import patch
@@ -14,20 +15,20 @@ from plans.models import Job, ProviderGate
 from tests.support.model_server import says
 
 
-def claim_next(step_id=None):
+def claim_next(step_id=None, stint_seconds=0):
     """Claim the oldest ready job, without waiting out its back-off."""
     ready = Job.objects.filter(state=Job.State.READY).order_by("pk")
     if step_id:
         ready = ready.filter(step_run__step_id=step_id)
     # A planner that waits for its draft's preview is called when that ends.
     job = next((each for each in ready if not drafts.is_on_trial(each)), None) or ready.first()
-    return claim(job) if job else None
+    return claim(job, stint_seconds) if job else None
 
 
-def claim(job):
+def claim(job, stint_seconds=0):
     Job.objects.filter(pk=job.pk).update(run_after=timezone.now())
     ProviderGate.objects.update(closed_until=None, starts=[])
-    return leases.claim(job.pk)
+    return leases.claim(job.pk, stint_seconds)
 
 
 def work_once(step_id=None):
@@ -35,10 +36,12 @@ def work_once(step_id=None):
 
 
 def work():
+    lease = None
     for _ in range(2000):
-        if not (lease := claim_next()):
+        if not (lease := lease or claim_next(stint_seconds=math.inf)):
             return
         runner.work_on(lease)
+        lease = lease.successor
     raise AssertionError("The jobs never came to an end.")
 
 

@@ -16,7 +16,7 @@ from plans.errors import Fault
 from plans.language.evaluator import evaluate
 from plans.language.expressions import parse
 from plans.tables.sql import local as queries
-from plans.tables.sql.precision import precise
+from plans.tables.sql.precision import MACROS, precise
 from plans.tools.base import Workspace
 from plans.tools.python import PYTHON
 from tests.support.engine import run_plan
@@ -353,6 +353,7 @@ def test_a_query_keeps_its_names_types_and_meaning(text):
             "CREATE TABLE t AS SELECT range AS id, range // 3 AS g, (range * 1.5)::DECIMAL(18, 2)"
             " AS a, 0.25 AS b, range % 4 + 1 AS n FROM range(9)"
         )
+        connection.execute(MACROS)
         as_written, as_run = connection.sql(text), connection.sql(precise(connection, text))
         assert as_run.description == as_written.description
         assert as_run.fetchall() == as_written.fetchall()

@@ -6,6 +6,7 @@ from plans.config import providers
 from plans.engine.calls import provider_queue
 from plans.engine.calls.recording import begin, finish
 from plans.engine.core import push
+from plans.engine.core.dispatch import stepping_aside
 from plans.engine.core.leases import Lease
 from plans.engine.core.transitions import Transition
 from plans.engine.runs import budget
@@ -55,7 +56,8 @@ def _make(lease: Lease, call: Call, endpoint: Endpoint, request: Request) -> Non
     is_item = job.step_run and job.step_run.is_item
     on_text = (lambda text: None) if is_item else partial(push.text_so_far, job.run_id, job.step_id)
     try:
-        reply = gateway.complete(endpoint, room.with_room(request, cap), on_text, lease.stop)
+        with stepping_aside():
+            reply = gateway.complete(endpoint, room.with_room(request, cap), on_text, lease.stop)
     except Fault as fault:
         if fault.cost_nothing:
             _charge(call, Usage(input_tokens=0, output_tokens=0), *prices)

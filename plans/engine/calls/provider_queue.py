@@ -1,16 +1,19 @@
 """Taking turns at a model provider or any other outside service, across runs and processes.
 
-A job that waits holds no thread, and is woken only when there is room for it.
+A job that waits holds no thread, and is woken only when there is room for it. People share the
+room, and each person's jobs go in order.
 """
 
 import math
 import os
 import sys
 import uuid
+from collections import Counter, defaultdict, deque
 from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
 from django.conf import settings
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from plans.engine.core import database, steps
@@ -18,8 +21,9 @@ from plans.engine.core.dispatch import dispatch
 from plans.engine.core.transitions import Transition
 from plans.errors import Fault
 from plans.language.wording import count
-from plans.models import Call, Job, Provider, ProviderGate, Run, StepRun
-from plans.models.jobs import JobQuerySet
+from plans.models import Call, Job, Provider, ProviderGate, StepRun, scope
+from plans.models.prepared import prepared
+from plans.shares import Limit
 from plans.tools.gates import Gate
 from plans.tools.services import digest_of
 
@@ -33,6 +37,12 @@ _CLOSING_SECONDS = 1
 _STARTED_AS = uuid.uuid4().hex
 
 
+class _Waiting(NamedTuple):
+    queued_at: datetime
+    job_id: int
+    owner_id: int
+
+
 def key_of(gate: Gate) -> str:
     """What `Call.provider` holds for a call through this gate."""
     if len(gate.key) <= _LONGEST_KEY:
@@ -41,7 +51,7 @@ def key_of(gate: Gate) -> str:
 
 
 def stops(change: Transition, call: Call, gate: Gate | None = None) -> bool:
-    """Queue the call's job, unless there is room for it and for all that have waited longer.
+    """Queue the call's job, unless there is room for it and for all whose turn is sooner.
 
     A model call passes no gate, since its provider has one. This must be the last of a call's
     stops, because getting past it uses up a turn.
@@ -50,9 +60,10 @@ def stops(change: Transition, call: Call, gate: Gate | None = None) -> bool:
     row = _locked(call.provider, gate)
     # Read under the lock, so that starts are recorded in the order in which they were allowed.
     now = timezone.now()
-    ahead = _queue(row.provider).filter(queued_at__lt=job.queued_at or now)
-    if _room(row, now) > ahead.count():
-        _take_turn(row, now)
+    own = _Waiting(job.queued_at or now, job.pk, change.run.owner_id)
+    others = [each for each in _queue(row.provider, now) if each.job_id != job.pk]
+    if own in _whose_turn(row, [*others, own], now):
+        _take_turn(row, now, own.owner_id)
         if job.queued_at:
             job.queued_for, job.queued_at = "", None
             job.save(update_fields=["queued_for", "queued_at"])
@@ -84,16 +95,22 @@ def note_idle_connection(gate: Gate) -> None:
 
 def call_next() -> None:
     """Send the jobs whose turn has come. It takes no run's lock, since each asks again itself."""
-    waited_for = Job.objects.active().filter(queued_at__isnull=False).values("queued_for")
-    for row in ProviderGate.objects.filter(provider__in=waited_for):
+    for row in _gates_waited_for():
         now = timezone.now()
-        first = _queue(row.provider).order_by("queued_at")[: _room(row, now)]
-        first_ids = list(first.values_list("pk", flat=True))
-        asleep = Job.objects.filter(pk__in=first_ids, state=Job.State.READY, run_after__gt=now)
-        if asleep.exists():
-            # Left as unsent, since the job may be in another process's scope.
-            for job_id in asleep.update_unlocked(run_after=now):
-                dispatch(job_id)
+        first = _whose_turn(row, _queue(row.provider, now), now)
+        owners = {each.job_id: each.owner_id for each in first}
+        asleep = Job.objects.filter(pk__in=owners, state=Job.State.READY, run_after__gt=now)
+        if owners and asleep.exists():
+            with database.atomic():
+                woken = asleep.update_unlocked(run_after=now)
+            for job_id in woken:
+                dispatch(job_id, owners[job_id])
+
+
+@prepared
+def _gates_waited_for() -> QuerySet[ProviderGate]:
+    waited_for = Job.objects.active().filter(queued_at__isnull=False).values("queued_for")
+    return ProviderGate.objects.filter(provider__in=waited_for)
 
 
 def delete_unused_gates() -> None:
@@ -129,16 +146,17 @@ def _locked(key: str, gate: Gate) -> ProviderGate:
     return row
 
 
-def _take_turn(row: ProviderGate, now: datetime) -> None:
-    if not (row.per_minute or row.idle):
+def _take_turn(row: ProviderGate, now: datetime, owner_id: int) -> None:
+    if not (row.per_minute or row.idle) and row.last_served == owner_id:
         return
+    row.last_served = owner_id
     if row.per_minute:
         row.starts = [*_recent_starts(row, now), now.isoformat()]
     row.idle = _idle(row, now)
     # The call takes over the connection that this process used last.
     if own := [each for each in row.idle if each["process"] == _this_process()]:
         row.idle.remove(own[-1])
-    row.save(update_fields=["starts", "idle"])
+    row.save(update_fields=["starts", "idle", "last_served"])
 
 
 def _idle(row: ProviderGate, now: datetime) -> list[dict[str, str]]:
@@ -149,30 +167,63 @@ def _this_process() -> str:
     return f"{_STARTED_AS}:{os.getpid()}"
 
 
-def _queue(provider: str) -> JobQuerySet:
-    # Nobody takes over an unlisted run's job, so if its process was killed, it loses its place.
-    overdue = timezone.now() - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS)
-    abandoned = Q(state=Job.State.READY, run_after__lt=overdue) & ~Q(run__in=Run.objects.listed())
+def _queue(provider: str, now: datetime) -> list[_Waiting]:
+    overdue, queue = now - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS), []
+    for *waiting, state, run_after, in_scope in _queued_jobs(provider):
+        # Nobody takes over an unlisted run's job, so if its process was killed, it loses its place.
+        if not (state == Job.State.READY and run_after < overdue and in_scope != scope.PEOPLE):
+            queue.append(_Waiting(*waiting))
+    return queue
+
+
+@prepared
+def _queued_jobs(provider: str) -> QuerySet[Job, Any]:
     queued = Job.objects.active().filter(queued_at__isnull=False, queued_for=provider)
-    return queued.exclude(abandoned)
+    return queued.values_list(
+        "queued_at", "pk", "run__owner", "state", "run_after", "run__evaluation"
+    )
 
 
-def _room(row: ProviderGate, now: datetime) -> int:
+@prepared
+def _callers(provider: str) -> QuerySet[Call, tuple[int]]:
+    """The owner of each call that is under way."""
+    under_way = Call.objects.filter(status=Call.Status.STARTED, provider=provider)
+    return under_way.order_by().values_list("run__owner")
+
+
+def _whose_turn(row: ProviderGate, queue: list[_Waiting], now: datetime) -> list[_Waiting]:
+    """Those that may call now. Whoever has fewest calls under way is next, or else each in turn."""
     if _is_closed(row, now):
-        return 0
-    return max(0, min(_room_at_once(row, now), _room_in_pace(row, now)))
+        return []
+    calls = Counter(owner_id for (owner_id,) in _callers(row.provider))
+    room = min(_room_at_once(row, calls.total(), now), _room_in_pace(row, now))
+    # A service's limit cannot be passed, so the spare places are a part of it.
+    at_once = row.at_once or _UNLIMITED
+    limit = Limit(at_once - at_once // 8, spare=at_once // 8)
+    by_owner: dict[int, deque[_Waiting]] = defaultdict(deque)
+    for each in sorted(queue):
+        by_owner[each.owner_id].append(each)
+    chosen: list[_Waiting] = []
+    while by_owner and len(chosen) < room:
+        owner_id = min(by_owner, key=lambda each: (calls[each], each <= row.last_served, each))
+        if not limit.allows(calls[owner_id], calls.total()):
+            break
+        calls[owner_id] += 1
+        chosen.append(by_owner[owner_id].popleft())
+        if not by_owner[owner_id]:
+            del by_owner[owner_id]
+    return chosen
 
 
 def _is_closed(row: ProviderGate, now: datetime) -> bool:
     return row.closed_until is not None and row.closed_until > now
 
 
-def _room_at_once(row: ProviderGate, now: datetime) -> int:
+def _room_at_once(row: ProviderGate, under_way: int, now: datetime) -> int:
     if not row.at_once:
         return _UNLIMITED
-    under_way = Call.objects.filter(status=Call.Status.STARTED, provider=row.provider)
     kept_by_others = sum(each["process"] != _this_process() for each in _idle(row, now))
-    return row.at_once - under_way.count() - kept_by_others
+    return row.at_once - under_way - kept_by_others
 
 
 def _room_in_pace(row: ProviderGate, now: datetime) -> int:
@@ -197,7 +248,7 @@ def _recent_starts(row: ProviderGate, now: datetime) -> list[str]:
 def _reason(gate: Gate, row: ProviderGate, now: datetime) -> str:
     if _is_closed(row, now):
         return f"{gate.label} is busy, so calls to it are held back."
-    if gate.per_minute and _room_at_once(row, now) > 0:
+    if gate.per_minute and _room_at_once(row, len(_callers(row.provider)), now) > 0:
         limit = f"{count(gate.per_minute, 'call')} a minute"
     elif gate.at_once:
         limit = f"{count(gate.at_once, 'call')} at once"

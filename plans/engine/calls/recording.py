@@ -7,6 +7,7 @@ either settled, and reuses it, or open, and makes the call.
 from collections.abc import Callable
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from plans.engine.core import database, holds
 from plans.engine.core.leases import Lease
@@ -16,7 +17,7 @@ from plans.engine.runs.scheduling import advance, advancing
 from plans.engine.writes import approval, outcomes, repeats
 from plans.errors import Fault, Interrupted, Outlook
 from plans.models import Call, Job, WriteDigest
-from plans.models.prepared import prepared, store
+from plans.models.prepared import insert, prepared, store
 
 _CHARGES = ("charged_tokens", "cost_nano", "planner_nano")
 _STATUS_AFTER = {
@@ -58,9 +59,10 @@ def begin(
         elif not any(each(change, call) for each in stops):
             call.started_at, call.finished_at = change.now, change.now if call.error else None
             store(call)
-            event = "call.refused" if call.error else "call.started"
-            seals = seal("request", call) | (seal("result", call) if call.error else {})
-            change.record(event, job.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
+            if call.error:
+                _record_start(change, call, "call.refused", seal("result", call))
+            else:
+                _record_start(change, call, "call.started", {})
             approval.note_start(change, call)
             has_begun = True
         # A write that a restore leaves in doubt is on record too, though it has not begun.
@@ -71,6 +73,21 @@ def begin(
     database.release_connection()
     if not has_begun:
         raise holds.Parked
+
+
+def _record_start(change: Transition, call: Call, event: str, seals: dict[str, str]) -> None:
+    seals = seal("request", call) | seals
+    change.record(event, call.step_id, seals, call=call.pk, kind=call.kind, name=call.name)
+
+
+def begin_unrecorded(lease: Lease, call: Call) -> None:
+    """For a call that has no effect outside. A crash leaves nothing in doubt, so it needs no
+    commit beforehand, and `finish` records all of it."""
+    if lease.stop.is_set():
+        raise Interrupted
+    call.run, call.job, call.step_run = lease.job.run, lease.job, lease.job.step_run
+    call.started_at = timezone.now()
+    database.release_connection()
 
 
 def finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
@@ -84,10 +101,15 @@ def finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
     # A model's reply that was cut off is a fault, but it was paid for and can be read.
     if fault and call.kind != Call.Kind.MODEL:
         results = []
+    is_unrecorded = call.pk is None
 
     def record(change: Transition) -> None:
         call.finished_at = change.now
-        store(call, "status", "error", "finished_at", *_CHARGES, *results)
+        if is_unrecorded:
+            insert([call])
+            _record_start(change, call, "call.started", {})
+        else:
+            store(call, "status", "error", "finished_at", *_CHARGES, *results)
         if call.is_write:
             # A person may have said meanwhile what became of it.
             call.refresh_from_db(fields=["resolution", "response"])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -9,9 +10,10 @@ from django.conf import settings
 
 from plans.config import services
 from plans.engine.calls import provider_queue
-from plans.engine.calls.recording import begin, finish
+from plans.engine.calls.recording import begin, begin_unrecorded, finish
 from plans.engine.context import preview_rules
 from plans.engine.context.attempt import Attempt
+from plans.engine.core.dispatch import stepping_aside
 from plans.engine.core.leases import Lease
 from plans.engine.core.transitions import Transition
 from plans.engine.writes import approval, repeats, restores, unchecked
@@ -24,6 +26,7 @@ from plans.models import Call, Preview, WriteDigest
 from plans.roles.moves import UseTool
 from plans.tools import table_store
 from plans.tools.base import Tool, Workspace
+from plans.tools.gates import Gate
 
 logger = logging.getLogger(__name__)
 _ROOM_FOR_A_HEADING = 256 * 1024
@@ -58,9 +61,17 @@ def call_tool(
     )
     if tool.paging and tool.paging.argument in arguments:
         _make_in_pages(lease, tool, call, workspace, needs_person)
+    elif _is_harmless_step(attempt, tool, arguments) and not concerns.asks:
+        begin_unrecorded(lease, call)
+        _carry_out(lease, tool, call, workspace)
     else:
         _make(lease, tool, call, workspace, [needs_person, restores.stops], write)
     return call
+
+
+def _is_harmless_step(attempt: Attempt, tool: Tool, arguments: JsonObject) -> bool:
+    """An agent's calls are all recorded first, since its later ones are judged by them."""
+    return attempt.step.traits.calls_one_tool and preview_rules.runs_unasked(tool.spec, arguments)
 
 
 def _require_harmless(
@@ -85,8 +96,15 @@ def _make(
         call.provider = provider_queue.key_of(gate)
         stops = [*stops, partial(provider_queue.stops, gate=gate)]
     begin(lease, call, *stops, write=write)
+    _carry_out(lease, tool, call, workspace, gate)
+
+
+def _carry_out(
+    lease: Lease, tool: Tool, call: Call, workspace: Workspace, gate: Gate | None = None
+) -> None:
     try:
-        call.response = run_tool(tool, call.request, workspace, is_write=call.is_write)
+        with stepping_aside() if gate and gate.at_once else nullcontext():
+            call.response = run_tool(tool, call.request, workspace, is_write=call.is_write)
     except Fault as fault:
         if gate and fault.outlook == Outlook.THROTTLED and fault.retry_after:
             close = partial(provider_queue.close_for, call.provider, fault.retry_after)

@@ -53,13 +53,21 @@ def _plan(plan_id: int) -> QuerySet[Plan]:
     return Plan.objects.filter(pk=plan_id)
 
 
+def _kept_for(lease: Lease, plan_id: int) -> tuple[Plan, set[str], RunContext]:
+    """A revision, its prose steps, and its run's tools and files, loaded once in a stint."""
+    kept = lease.stint.kept
+    if plan_id not in kept:
+        [plan] = _plan(plan_id)
+        kept[plan_id] = plan, prose_steps_of(plan.parsed), RunContext(lease.job.run)
+    return kept[plan_id]
+
+
 class Attempt:
     def __init__(self, lease: Lease) -> None:
         assert lease.job.step_run
         self.lease, self.job, self.row = lease, lease.job, lease.job.step_run
-        [self.row.plan] = _plan(self.row.plan_id)
-        self.context, self.step = RunContext(self.job.run), self.row.step
-        self.prose_steps = prose_steps_of(self.row.plan.parsed)
+        self.row.plan, self.prose_steps, self.context = _kept_for(lease, self.row.plan_id)
+        self.context.run, self.step = self.job.run, self.row.step
         self.preview = self.row.preview
         self.results = self._results()
         self.names = self.context.names(self.row.plan, self.results)

@@ -2,58 +2,96 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+
+from plans.shares import Limit, Shares, jobs_of, working_for
 
 logger = logging.getLogger(__name__)
 
+# Threads start on demand. The places, and each service's limit on calls, keep them far fewer.
+_MOST_THREADS = 10_000
+_place: ContextVar[tuple[Shares, str]] = ContextVar("place")
+
 
 class Dispatcher:
-    """Hands job ids to `deliver` in order, on its own threads, so that no request waits for it."""
+    """Hands job ids to `deliver`, on its own threads, so that no request waits for it.
 
-    def __init__(self, deliver: Callable[[int], None], threads: int = 1) -> None:
-        self._deliver, self._pool = deliver, ThreadPoolExecutor(threads, "job")
-        self._lock = threading.Lock()
+    Each person's jobs go in order, and people share the places.
+    """
+
+    def __init__(self, deliver: Callable[[int], None], places: int = 1, spare: int = 0) -> None:
+        self._deliver, self._shares = deliver, Shares(Limit(places, spare))
+        self._pool, self._lock = ThreadPoolExecutor(_MOST_THREADS, "job"), threading.Lock()
         self._queued: set[int] = set()
         self._is_closed = self._is_disconnected = False
 
-    def submit(self, job_id: int) -> None:
+    def submit(self, job_id: int, owner_id: int) -> None:
         with self._lock:
-            if job_id not in self._queued and not self._is_closed:
-                self._queued.add(job_id)
-                self._pool.submit(self._hand_over, job_id)
+            if job_id in self._queued:
+                return
+            self._queued.add(job_id)
+        self._shares.ask(jobs_of(owner_id), partial(self._start, job_id, owner_id))
 
     def close(self) -> None:
+        """Drop the queued jobs, and finish the running ones."""
         with self._lock:
             self._is_closed = True
         self._pool.shutdown(cancel_futures=True)
 
-    def _hand_over(self, job_id: int) -> None:
+    def _start(self, job_id: int, owner_id: int) -> None:
+        with self._lock:
+            if not self._is_closed:
+                self._pool.submit(self._hand_over, job_id, owner_id)
+
+    def _hand_over(self, job_id: int, owner_id: int) -> None:
         with self._lock:
             self._queued.discard(job_id)
-        try:
-            self._deliver(job_id)
-            self._is_disconnected = False
-        except ConnectionError as error:
-            if not self._is_disconnected:
-                logger.error("Jobs cannot be sent, and will be sent again later. %s", error)
-            self._is_disconnected = True
-        except Exception:
-            logger.exception("Job %s was not delivered; it will be sent again", job_id)
+        with working_for(owner_id) as sharer:
+            _place.set((self._shares, sharer))
+            try:
+                self._deliver(job_id)
+                self._is_disconnected = False
+            except ConnectionError as error:
+                if not self._is_disconnected:
+                    logger.error("Jobs cannot be sent, so workers will look for them. %s", error)
+                self._is_disconnected = True
+            except Exception:
+                logger.exception("Job %s was not delivered; a worker will find it", job_id)
+            finally:
+                self._shares.give_back(sharer)
+
+
+@contextmanager
+def stepping_aside() -> Iterator[None]:
+    """Leave this job's place to other work, during a call that has a limit of its own."""
+    if not (place := _place.get(None)):
+        yield
+        return
+    shares, sharer = place
+    shares.give_back(sharer)
+    try:
+        yield
+    finally:
+        # The call's result must not wait in a queue to be recorded.
+        shares.take_at_once(sharer)
 
 
 _dispatcher: Dispatcher | None = None
 
 
 def set_dispatcher(dispatcher: Dispatcher | None) -> None:
-    """Replace the dispatcher. The old one drops queued jobs and finishes running ones."""
+    """Replace the dispatcher, and close the old one."""
     global _dispatcher
     before, _dispatcher = _dispatcher, dispatcher
     if before:
         before.close()
 
 
-def dispatch(job_id: int) -> None:
+def dispatch(job_id: int, owner_id: int) -> None:
     """A job may be delivered twice or not at all: the claim and the sweeper see to both."""
     if dispatcher := _dispatcher:
-        dispatcher.submit(job_id)
+        dispatcher.submit(job_id, owner_id)

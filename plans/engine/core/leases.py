@@ -2,11 +2,13 @@
 
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import OperationalError
@@ -25,10 +27,29 @@ logger = logging.getLogger(__name__)
 _DATABASE_RETRY_SECONDS = 1
 
 
+@dataclass(frozen=True)
+class Stint:
+    """A short time in which a worker goes straight from a job to the next one of its run.
+
+    That spares the next job a commit for its claim. The limit gives other jobs their turn.
+    """
+
+    seconds: float = 0
+    began: float = field(default_factory=time.monotonic)
+    # What its jobs have loaded, and need not load again within so short a time.
+    kept: dict[object, Any] = field(default_factory=dict)
+
+    def is_over(self) -> bool:
+        return time.monotonic() >= self.began + self.seconds
+
+
 @dataclass(eq=False)
 class Lease:
     job: Job
     token: uuid.UUID
+    stint: Stint
+    # The next job of the stint, claimed by the transition that ended this one.
+    successor: "Lease | None" = None
     # Set when the lease is known to be lost, or the process is stopping.
     stop: threading.Event = field(default_factory=threading.Event)
     # Changes that ride with the next transition, which spares them a commit of their own.
@@ -43,7 +64,19 @@ class Lease:
             for make in self.postponed:
                 make(change)
             yield change
+            successor = self._claim_successor(change)
         self.postponed.clear()
+        self.successor = successor
+
+    def _claim_successor(self, change: Transition) -> "Lease | None":
+        is_still_at_work = self.job.token == self.token
+        if is_still_at_work or not change.enqueued or self.stop.is_set() or self.stint.is_over():
+            return None
+        # The oldest, so that a loop's items keep their order.
+        job = _first_due(_oldest_ready_job(change.run.id))
+        if job and job.pk in change.enqueued:
+            change.enqueued.remove(job.pk)
+        return _take(change, job, self.stint) if job else None
 
     def retry_while_locked(self, commit: Callable[[], None]) -> None:
         """Hold on to a result through a locked database or a full disk, instead of losing it."""
@@ -57,21 +90,24 @@ class Lease:
                     raise
 
 
-def claim(job_id: int) -> Lease | None:
+def claim(job_id: int, stint_seconds: float = 0) -> Lease | None:
     """Take a job's lease. None if it was delivered twice, too early, or after a cancel."""
-    if not (job := _if_due(job_id)):
+    if not (job := _first_due(_ready_job(job_id, scope.current()))):
         return None
     with transition(job.run_id) as change:
         # Asked again under the run's lock, which every change of a job's state takes.
-        if not (job := _if_due(job_id)):
-            return None
-        job.run, job.state = change.run, Job.State.RUNNING
-        job.token, job.lease_expires_at = uuid.uuid4(), _expiry()
-        store(job, "state", "token", "lease_expires_at")
-        if job.step_run_id:
-            [job.step_run] = _step_run(job.step_run_id)
-            steps.move(change, job.step_run, StepRun.Status.RUNNING)
-        return Lease(job, job.token)
+        job = _first_due(_ready_job(job_id, scope.current()))
+        return _take(change, job, Stint(stint_seconds)) if job else None
+
+
+def _take(change: Transition, job: Job, stint: Stint) -> Lease:
+    job.run, job.state = change.run, Job.State.RUNNING
+    job.token, job.lease_expires_at = uuid.uuid4(), _expiry()
+    store(job, "state", "token", "lease_expires_at")
+    if job.step_run_id:
+        [job.step_run] = _step_run(job.step_run_id)
+        steps.move(change, job.step_run, StepRun.Status.RUNNING)
+    return Lease(job, job.token, stint)
 
 
 def renew(leases: Collection[Lease]) -> None:
@@ -96,9 +132,13 @@ def _expiry() -> datetime:
     return timezone.now() + timedelta(seconds=settings.PLANROOM_LEASE_SECONDS)
 
 
-def _if_due(job_id: int) -> Job | None:
-    ready = _ready_job(job_id, scope.current())
+def _first_due(ready: list[Job]) -> Job | None:
     return next((job for job in ready if job.run_after <= timezone.now()), None)
+
+
+@prepared
+def _oldest_ready_job(run_id: uuid.UUID) -> JobQuerySet:
+    return Job.objects.filter(run=run_id, state=Job.State.READY).order_by("run_after", "pk")[:1]
 
 
 @prepared

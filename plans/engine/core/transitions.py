@@ -16,8 +16,9 @@ from django.utils import timezone
 from plans.engine.core import database, push
 from plans.engine.core.dispatch import dispatch
 from plans.engine.core.seals import EVENT, exported, link
-from plans.language.values import Json, JsonObject, dumps
+from plans.language.values import Json, JsonObject
 from plans.models import Decision, Event, Job, Run, Share, User
+from plans.models.fields import ExactJSONField
 from plans.models.prepared import insert, prepared, store
 
 ViewT = TypeVar("ViewT")
@@ -25,8 +26,12 @@ _TRIES = 3
 logger = logging.getLogger(__name__)
 
 _RUN_COLUMNS = [each.attname for each in Run._meta.concrete_fields]
+_RUN_JSON_COLUMNS = [
+    each.attname for each in Run._meta.concrete_fields if isinstance(each, ExactJSONField)
+]
 # After these a job is at work, as it was before.
-_WORK_GOES_ON = {"call.started", "call.finished", "step.running", "item.running"}
+_WORK_BEGINS = {"step.running", "item.running"}
+_WORK_GOES_ON = {"call.started", "call.finished", *_WORK_BEGINS}
 _WORK_IS_DONE = {"step.succeeded", "item.succeeded"}
 
 
@@ -69,7 +74,8 @@ class Transition:
 
     def __post_init__(self) -> None:
         self.family[self.run.id] = self
-        self.has_enqueued = False
+        # The jobs that it has made due, which are dispatched once it commits.
+        self.enqueued: list[int] = []
         self._as_stored = _columns_of(self.run)
 
     def on(self, run_id: UUID) -> "Transition":
@@ -107,11 +113,9 @@ class Transition:
         """Make `job` ready. The sweeper sends a delayed one when its time comes."""
         job.state, job.token, job.lease_expires_at = Job.State.READY, None, None
         job.run_after = self.now + timedelta(seconds=delay)
-        job.sent_at = None if delay else self.now
         store(job)
-        self.has_enqueued = True
         if not delay:
-            transaction.on_commit(partial(dispatch, job.pk), robust=True)
+            self.enqueued.append(job.pk)
 
     def release(self, job: Job, state: Job.State = Job.State.DONE) -> None:
         job.state, job.token, job.lease_expires_at = state, None, None
@@ -143,6 +147,9 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
                     hint = partial(push.thread_changed, each.run.goal_id)
                     transaction.on_commit(hint, robust=True)
         insert(events)
+        for each in touched:
+            for job_id in each.enqueued:
+                transaction.on_commit(partial(dispatch, job_id, each.run.owner_id), robust=True)
         if logger.isEnabledFor(logging.INFO):
             transaction.on_commit(partial(_log, events))
         if any(event.kind.startswith(("decision.", "run.status")) for event in events):
@@ -185,17 +192,16 @@ def _lock_root_of(run_id: UUID) -> QuerySet[Run, tuple[UUID]]:
 def _columns_of(run: Run) -> dict[str, object]:
     """JSON is compared as text, since it can be changed in place."""
     values = vars(run)
-    return {
-        name: dumps(value) if type(value := values[name]) in (dict, list) else value
-        for name in _RUN_COLUMNS
-    }
+    columns = {name: values[name] for name in _RUN_COLUMNS}
+    return columns | {name: repr(values[name]) for name in _RUN_JSON_COLUMNS}
 
 
 def _plainly_keeps_status(change: Transition) -> bool:
     """Whether the run's status cannot have changed. This spares most transitions two queries."""
     if len(change.family) > 1 or change.run.status != Run.Status.RUNNING or not change.events:
         return False
-    harmless = _WORK_GOES_ON | (_WORK_IS_DONE if change.has_enqueued else set())
+    has_next = change.enqueued or change.events[-1].kind in _WORK_BEGINS
+    harmless = _WORK_GOES_ON | (_WORK_IS_DONE if has_next else set())
     return all(event.kind in harmless for event in change.events) and not change.run.replan_id
 
 

@@ -10,7 +10,7 @@ from django.db import OperationalError, connection
 
 from plans.engine.core import database, dispatch, leases
 from plans.engine.jobs import runner
-from plans.engine.workers.sweeper import sweep
+from plans.engine.workers.sweeper import due_jobs, sweep
 from plans.models import Job
 from plans.subject import about
 
@@ -18,18 +18,19 @@ logger = logging.getLogger(__name__)
 
 _CHORE_SECONDS = 15
 _TICK_SECONDS = 0.25
+_STINT_SECONDS = 0.25
 
 Send = Callable[[int], None]
 Chore = Callable[[], None]
 
 
 class Workers:
-    def __init__(self, chores: Sequence[Chore]) -> None:
+    def __init__(self, chores: Sequence[Chore], jobs: int) -> None:
+        self._queue = dispatch.Dispatcher(self._work, jobs, spare=max(2, jobs // 2))
         # It is read through copies and has no lock, since a signal handler may be the reader.
         self._held: set[leases.Lease] = set()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
-        self._has_swept = False
         lease = settings.PLANROOM_LEASE_SECONDS
         tick = min(_TICK_SECONDS, lease / 6)
         between_chores = min(_CHORE_SECONDS, settings.PLANROOM_NOTIFY_SECONDS)
@@ -41,10 +42,7 @@ class Workers:
         ]
 
     def start(self, send: Send | None) -> None:
-        if send:
-            dispatch.set_dispatcher(dispatch.Dispatcher(send))
-        else:
-            dispatch.set_dispatcher(dispatch.Dispatcher(self.work, settings.PLANROOM_MAX_JOBS))
+        dispatch.set_dispatcher(dispatch.Dispatcher(send) if send else self._queue)
         for thread in self._threads:
             thread.start()
 
@@ -56,17 +54,25 @@ class Workers:
 
     def stop(self) -> None:
         self.wind_down()
+        self._queue.close()
         dispatch.set_dispatcher(None)
         self._stopped.set()
         for thread in self._threads:
             thread.join()
 
-    def work(self, job_id: int) -> None:
+    def receive(self, job_id: int) -> None:
         with _logging_errors():
-            if not self._stopping.is_set() and (lease := leases.claim(job_id)):
+            for owner_id in Job.objects.filter(pk=job_id).values_list("run__owner", flat=True):
+                self._queue.submit(job_id, owner_id)
+
+    def _work(self, job_id: int) -> None:
+        with _logging_errors():
+            lease = None if self._stopping.is_set() else leases.claim(job_id, _STINT_SECONDS)
+            while lease:
                 job = lease.job
                 with self._holding(lease), about(run=job.run_id, job=job.pk, step=job.step_id):
                     runner.work_on(lease)
+                lease = lease.successor
 
     @contextmanager
     def _holding(self, lease: leases.Lease) -> Iterator[None]:
@@ -79,13 +85,11 @@ class Workers:
             self._held.remove(lease)
 
     def _watch(self) -> None:
-        if not self._has_swept:
-            # Whatever was queued in the last process died with it.
-            Job.objects.filter(state=Job.State.READY).update_unlocked(sent_at=None)
-            self._has_swept = True
         held = self._held.copy()
         leases.stop_lost_leases(held)
         sweep(alive=[lease.token for lease in held])
+        for job_id, owner_id in due_jobs():
+            self._queue.submit(job_id, owner_id)
 
 
 def _every(seconds: float, until: threading.Event, *tasks: Callable[[], None]) -> threading.Thread:
@@ -115,17 +119,18 @@ def _logging_errors() -> Iterator[None]:
 _running: Workers | None = None
 
 
-def start(send: Send | None = None, chores: Sequence[Chore] = ()) -> None:
+def start(send: Send | None = None, chores: Sequence[Chore] = (), jobs: int = 0) -> None:
     """Jobs go to this process's own threads, unless `send` takes them to a queue."""
     global _running
     if _running is None:
-        _running = Workers(chores)
+        _running = Workers(chores, jobs or settings.PLANROOM_MAX_JOBS)
         _running.start(send)
 
 
-def work(job_id: int) -> None:
+def receive(job_id: int) -> None:
+    """Take a job from the queue into this process's own, where people share the places."""
     if _running:
-        _running.work(job_id)
+        _running.receive(job_id)
 
 
 def wind_down() -> None:

@@ -1,20 +1,19 @@
-"""Finding jobs whose worker died or whose message was lost, and sending them again."""
+"""Finding the jobs whose worker died, and those that are due but that nobody has taken."""
 
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime
 from uuid import UUID
 
-from django.conf import settings
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from plans.engine.calls import provider_queue
-from plans.engine.core.dispatch import dispatch
 from plans.engine.core.transitions import Transition
 from plans.engine.jobs import runner
 from plans.engine.runs.scheduling import advancing
 from plans.errors import Fault
 from plans.models import Job, scope
+from plans.models.prepared import prepared
 
 MOST_LOST_WORKERS = 3
 
@@ -29,7 +28,6 @@ def sweep(alive: Collection[UUID] = ()) -> None:
                 change.record("job.lost_worker", job.step_id)
                 runner.take_back(change, job, _try_another_worker)
     provider_queue.call_next()
-    _send_due()
 
 
 def _try_another_worker(change: Transition, job: Job) -> None:
@@ -41,12 +39,14 @@ def _try_another_worker(change: Transition, job: Job) -> None:
         runner.HANDLERS[job.kind].give_up(change, job, Fault("worker_lost", message))
 
 
-def _send_due() -> None:
+def due_jobs() -> list[tuple[int, int]]:
+    """Each with its owner, oldest first. Its message may be lost, or with a worker that is full."""
     now = timezone.now()
-    # A job that is only queued behind others is sent again once a lease, not at every sweep.
-    forgotten = Q(sent_at__lt=now - timedelta(seconds=settings.PLANROOM_LEASE_SECONDS))
-    due = Job.objects.filter(Q(sent_at=None) | forgotten, state=Job.State.READY, run_after__lte=now)
-    own = due.in_scope(scope.current())
-    if job_ids := list(own.order_by("run_after").values_list("pk", flat=True)[:500]):
-        for job_id in due.filter(pk__in=job_ids).update_unlocked(sent_at=now):
-            dispatch(job_id)
+    ready = _ready_jobs(scope.current())
+    return [(job_id, owner_id) for job_id, owner_id, run_after in ready if run_after <= now]
+
+
+@prepared
+def _ready_jobs(in_scope: str) -> QuerySet[Job, tuple[int, int, datetime]]:
+    ready = Job.objects.in_scope(in_scope).filter(state=Job.State.READY).order_by("run_after")
+    return ready.values_list("pk", "run__owner", "run_after")

@@ -51,10 +51,10 @@ class Command(MaintenanceCommand):
         signals.worker_ready.connect(announce)
         signals.worker_shutting_down.connect(lambda **details: process.wind_down(), weak=False)
         push.use_loop(shared_loop())
-        process.start(send=celery.send, chores=CHORES)
+        process.start(send=celery.send, chores=CHORES, jobs=jobs)
         try:
             alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-            celery.app.Worker(pool="threads", concurrency=jobs, quiet=True, **alone).start()
+            celery.app.Worker(pool="threads", concurrency=1, quiet=True, **alone).start()
         finally:
             clock.stop()
             process.stop()

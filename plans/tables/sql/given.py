@@ -1,4 +1,4 @@
-"""Earlier steps' tables, as tables in a query's database."""
+"""Earlier steps' tables, as temporary tables of a query's connection."""
 
 import re
 
@@ -19,12 +19,13 @@ def create(connection: duckdb.DuckDBPyConnection, name: str, table: JsonObject) 
     """`table` has the `path` of its file, or else its heading and `rows`, or `texts` to read."""
     if "path" in table:
         query = stored.query_for(connection, table["path"])
-        connection.execute(f"CREATE VIEW {quote_name(name)} AS {query}")
+        connection.execute(f"CREATE TEMP VIEW {quote_name(name)} AS {query}")
     elif table["columns"]:
         cells = dumps([cells_of(row, table["columns"]) for row in table["rows"]])
         source = """SELECT unnest(from_json($cells, '[["VARCHAR"]]')) AS cells"""
         connection.execute(
-            f"CREATE TABLE {quote_name(name)} AS {query_of_cells(table, source)}", {"cells": cells}
+            f"CREATE TEMP TABLE {quote_name(name)} AS {query_of_cells(table, source)}",
+            {"cells": cells},
         )
         documents.fill(connection, table.get("texts", {}))
     else:
@@ -79,4 +80,4 @@ def _create_blank(
 ) -> None:
     nulls = ", ".join(f"NULL AS {quote_name(column)}" for column in columns)
     query = f"SELECT {nulls} FROM range({row_count})"
-    connection.execute(f"CREATE OR REPLACE VIEW {quote_name(name)} AS {query}")
+    connection.execute(f"CREATE OR REPLACE TEMP VIEW {quote_name(name)} AS {query}")

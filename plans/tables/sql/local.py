@@ -12,10 +12,8 @@ import duckdb
 from plans.errors import Fault
 from plans.language.tables import inline_table
 from plans.language.values import JsonObject, dumps
-from plans.tables.schema import quote_name, quote_text
-from plans.tables.sql import given, sizes, stored
-from plans.tables.sql.clock import now_on
-from plans.tables.sql.connections import connect
+from plans.tables.schema import quote_name
+from plans.tables.sql import given, sessions, sizes, stored
 from plans.tables.sql.errors import Columns, explain
 from plans.tables.sql.precision import precise
 from plans.tables.sql.results import (
@@ -31,13 +29,6 @@ from plans.tables.sql.results import (
     read_rows,
 )
 
-_CLOCKS = {
-    **dict.fromkeys(("current_date", "today"), "DATE"),
-    **dict.fromkeys(("now", "get_current_timestamp", "transaction_timestamp"), "TIMESTAMPTZ"),
-    "current_localtimestamp": "TIMESTAMP",
-}
-_AGE = """CREATE MACRO age(earlier) AS system.main.age(today(), earlier),
-    (later, earlier) AS system.main.age(later, earlier)"""
 # Products keep their own type until one overflows. Then they get 38 digits, and at last a double.
 _PRODUCT_TYPES = ("", "HUGEINT", "DOUBLE")
 # A query that gave its first rows this quickly is worth running again, to learn its size.
@@ -82,14 +73,17 @@ def select(
     storage: JsonObject | None = None,
     most_rows: int | None = None,
 ) -> JsonObject:
-    """A table. Past `max_bytes` it goes to `storage`, and without that it is refused."""
+    """A table, which is refused past `max_bytes`. With `storage`, it goes there instead."""
     store = stored.Storage(**storage) if storage else None
     with _session(sources, memory_bytes, store) as connection:
         statement, values = _one_select(connection, query, params)
         given.complete_empty_lists(connection, sources["results"], statement, values)
         written = _heading_as_written(connection, statement, values)
-        fetch = partial(_fetch, connection, values, written, max_bytes, most_rows, store)
-        return _precisely(connection, statement, fetch)
+        if store:
+            run = partial(_save, connection, values, written, store)
+        else:
+            run = partial(_fetch, connection, values, written, max_bytes, most_rows)
+        return _precisely(connection, statement, run)
 
 
 def export(
@@ -147,32 +141,42 @@ def _fetch(
     written: JsonObject,
     max_bytes: int,
     most_rows: int | None,
-    storage: stored.Storage | None,
     statement: str,
 ) -> JsonObject:
     readable, started = lossless(statement, written["types"]), time.process_time()
     cursor = connection.execute(readable, values)
-    # The precise form changes only the types of numbers.
-    pairs = zip(written["types"], cursor.description, strict=True)
-    types = [kind if is_lossy(kind) else str(column[1]) for kind, column in pairs]
-    columns = written["columns"]
-    heading = {"columns": columns, "types": types}
+    heading = _with_precise_types(written, [str(column[1]) for column in cursor.description])
     unread = [cursor.fetchmany(BATCH_ROWS)]
-    if storage and len(unread[0]) == BATCH_ROWS and time.process_time() - started < _CHEAP_SECONDS:
+    is_cheap = time.process_time() - started < _CHEAP_SECONDS
+    if most_rows is None and len(unread[0]) == BATCH_ROWS and is_cheap:
         if sizes.is_surely_over(connection, statement, values, heading, max_bytes):
-            return stored.save(connection, statement, values, heading, storage)
+            raise TooLarge(max_bytes)
         cursor, unread = connection.execute(readable, values), []
 
     def fetch(count: int) -> list[tuple[object, ...]]:
         return unread.pop() if unread else cursor.fetchmany(count)
 
-    try:
-        return inline_table(heading, read_rows(only_first(fetch, most_rows), columns, max_bytes))
-    except TooLarge:
-        if storage is None:
-            raise
-    # Running it again is far quicker than passing the rest through Python.
+    rows = read_rows(only_first(fetch, most_rows), written["columns"], max_bytes)
+    return inline_table(heading, rows)
+
+
+def _save(
+    connection: duckdb.DuckDBPyConnection,
+    values: JsonObject,
+    written: JsonObject,
+    storage: stored.Storage,
+    statement: str,
+) -> JsonObject:
+    described = connection.execute(f"DESCRIBE {statement}", values).fetchall()
+    heading = _with_precise_types(written, [row[1] for row in described])
     return stored.save(connection, statement, values, heading, storage)
+
+
+def _with_precise_types(written: JsonObject, found: list[str]) -> JsonObject:
+    """The precise form changes only the types of numbers."""
+    pairs = zip(written["types"], found, strict=True)
+    types = [kind if is_lossy(kind) else precise_kind for kind, precise_kind in pairs]
+    return {"columns": written["columns"], "types": types}
 
 
 @contextmanager
@@ -180,41 +184,25 @@ def _session(
     sources: JsonObject, memory_bytes: int, storage: stored.Storage | None = None
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """`sources` holds `stored` tables, earlier steps' `results`, a `time_zone` and `today`."""
-    with connect(memory_bytes) as connection:
-        try:
-            _set_up(connection, sources)
-            _lock(connection, sources, storage)
-            yield connection
-        except duckdb.OutOfMemoryException:
-            raise
-        except (duckdb.Error, OverflowError) as error:
-            message = explain(str(error), _columns_in(connection, sources))
-            raise Fault("sql_error", message) from None
+    output_path = storage.path if storage else ""
+    with (
+        _explained(dict),
+        sessions.locked(sources, memory_bytes, output_path) as connection,
+        _explained(partial(_columns_in, connection, sources)),
+    ):
+        for name, result in sources["results"].items():
+            given.create(connection, name, result)
+        yield connection
 
 
-def _set_up(connection: duckdb.DuckDBPyConnection, sources: JsonObject) -> None:
-    connection.execute(f"SET timezone = {quote_text(sources['time_zone'])}")
-    # Dividing by zero gives null, not an infinity that would come first in every ranking.
-    connection.execute("SET ieee_floating_point_ops = false; SET error_on_division_by_zero = false")
-    # Otherwise a table's name could resolve to a Python variable.
-    connection.execute("SET python_enable_replacements = false")
-    now = quote_text(now_on(sources["today"], sources["time_zone"]).isoformat())
-    for name, kind in _CLOCKS.items():
-        connection.execute(f"CREATE MACRO {name}() AS {now}::TIMESTAMPTZ::{kind}")
-    connection.execute(_AGE)
-    _attach(connection, sources["stored"])
-    for name, result in sources["results"].items():
-        given.create(connection, name, result)
-
-
-def _lock(
-    connection: duckdb.DuckDBPyConnection, sources: JsonObject, storage: stored.Storage | None
-) -> None:
-    paths = [table["path"] for table in sources["results"].values() if "path" in table]
-    if storage:
-        paths.append(storage.path)
-    connection.execute(f"SET allowed_paths = [{', '.join(map(quote_text, paths))}]")
-    connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+@contextmanager
+def _explained(columns: Callable[[], Columns]) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise
+    except (duckdb.Error, OverflowError) as error:
+        raise Fault("sql_error", explain(str(error), columns())) from None
 
 
 def _columns_in(connection: duckdb.DuckDBPyConnection, sources: JsonObject) -> Columns:
@@ -224,17 +212,6 @@ def _columns_in(connection: duckdb.DuckDBPyConnection, sources: JsonObject) -> C
         with suppress(duckdb.Error):  # The error may be that it could not be attached.
             columns[name] = connection.sql(f"FROM {quote_name(name)}").columns
     return columns
-
-
-def _attach(connection: duckdb.DuckDBPyConnection, tables: list[JsonObject]) -> None:
-    aliases: dict[str, str] = {}
-    for table in tables:
-        path = table["database"]
-        if path not in aliases:
-            aliases[path] = f"_file_{len(aliases)}"
-            connection.execute(f"ATTACH {quote_text(path)} AS {aliases[path]} (READ_ONLY)")
-        source = f"{aliases[path]}.{quote_name(table['table'])}"
-        connection.execute(f"CREATE VIEW {quote_name(table['name'])} AS FROM {source}")
 
 
 def _one_select(

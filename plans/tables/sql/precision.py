@@ -17,7 +17,7 @@ import duckdb
 from plans.language.placeholders import places_printed
 from plans.language.values import Json, JsonObject
 
-_MACROS = Path(__file__).with_suffix(".sql").read_text("utf-8")
+MACROS = Path(__file__).with_suffix(".sql").read_text("utf-8")
 
 _NOISY = {
     *("*", "/", "//", "**", "^", "multiply", "divide", "pow", "power", "product"),
@@ -33,18 +33,27 @@ _COMPENSATED = {"sum": "fsum", "avg": "favg", "mean": "favg"}
 _QUANTILES = {"median", "mad", "quantile_cont"}
 _LIST_QUANTILES = {"list_median", "list_mad"}
 _EXACT_TYPE = re.compile(r"DEC(IMAL)?|NUMERIC|U?(TINY|SMALL|BIG|HUGE)?INT(EGER|\d+)?", re.I)
+_MOST_KEPT = 100
+_rewritten: dict[tuple[str, str], str] = {}
 
 
 def precise(connection: duckdb.DuckDBPyConnection, statement: str, product_type: str = "") -> str:
-    """`statement` as it should run there. With `product_type`, products are at least that wide."""
+    """`statement` as it should run, given `MACROS`. Products are at least of `product_type`."""
+    # A preview, a count and each item of a loop all bring the same text.
+    key = (statement, product_type)
+    if key not in _rewritten:
+        if len(_rewritten) >= _MOST_KEPT:
+            _rewritten.clear()
+        _rewritten[key] = _rewrite(connection, statement, product_type)
+    return _rewritten[key]
+
+
+def _rewrite(connection: duckdb.DuckDBPyConnection, statement: str, product_type: str) -> str:
     tree = _parse(connection, statement)
     if tree["error"]:
         return statement
     rewritten = _Rewriter(connection, product_type).visit(tree)
-    if rewritten == tree:
-        return statement
-    connection.execute(_MACROS)
-    return _unparse(connection, rewritten)
+    return statement if rewritten == tree else _unparse(connection, rewritten)
 
 
 class _Rewriter:

@@ -115,3 +115,39 @@ def work_in_turn():
     """As a pool of one thread would."""
     oldest = Job.objects.filter(state=Job.State.READY).order_by("run_after", "pk").first()
     runner.work_on(leases.claim(oldest.pk))
+
+
+def greeted(models):
+    return [each.prompt.split("Greet ")[1].split(".")[0] for each in models.requests]
+
+
+def test_people_take_turns_at_a_provider_however_long_one_has_queued(
+    api, outsider, models, settings
+):
+    settings.PLANROOM_MAX_PROVIDER_CALLS = 1
+    models.always("cheap", says("Hello"))
+    later = timezone.now() + timedelta(minutes=1)
+    ProviderGate.objects.create(provider="Environment", closed_until=later)
+    for person, name in ((api, "ada"), (outsider, "bob")):
+        begin(person, *(agent(f"s{n}", f"Greet {name}.") for n in range(3)))
+        work_on_what_is_due()
+    ProviderGate.objects.update(closed_until=None)
+    for _ in range(6):
+        work_on_what_is_due()
+    assert greeted(models) == ["ada", "bob"] * 3
+
+
+@pytest.mark.django_db(transaction=True)
+def test_one_person_cannot_take_a_providers_last_places(
+    api, outsider, models, settings, start_workers
+):
+    settings.PLANROOM_MAX_PROVIDER_CALLS = 8
+    answer = threading.Event()
+    models.always("cheap", says_when(answer, "Hello"))
+    start_workers()
+    begin(api, *(agent(f"s{n}", "Greet ada.") for n in range(8)))
+    eventually(lambda: Job.objects.filter(queued_at__isnull=False).exists())
+    begin(outsider, agent("a", "Greet bob."))
+    eventually(lambda: len(models.requests) == 8)
+    assert sorted(greeted(models)) == ["ada"] * 7 + ["bob"]
+    answer.set()

@@ -1,13 +1,12 @@
 from datetime import timedelta
-from unittest.mock import patch
 
 import pytest
 from django.utils import timezone
 
 from plans.engine.core import leases
 from plans.engine.jobs import runner
-from plans.engine.workers.sweeper import sweep
-from plans.models import Call, Job
+from plans.engine.workers.sweeper import due_jobs, sweep
+from plans.models import Call, Event, Job
 from tests.support.engine import claim_next, expire_leases, settle
 from tests.support.model_server import says
 from tests.support.plans import agent, calc
@@ -66,10 +65,55 @@ def test_a_job_that_loses_three_workers_fails(api, run):
     assert api.reload(run).step("a")["error"]["code"] == "worker_lost"
 
 
-def test_a_forgotten_job_is_sent_again_but_not_at_every_sweep(run):
-    sent = []
-    Job.objects.update(sent_at=timezone.now() - timedelta(hours=1))
-    with patch("plans.engine.workers.sweeper.dispatch", sent.append):
-        sweep()
-        sweep()
-    assert sent == [Job.objects.get(kind="step").pk]
+def test_a_job_whose_message_was_lost_is_found(run, ada):
+    assert due_jobs() == [(Job.objects.get(kind="step").pk, ada.pk)]
+
+
+def test_a_job_is_not_found_before_its_time(run):
+    Job.objects.update(run_after=timezone.now() + timedelta(hours=1))
+    assert due_jobs() == []
+
+
+@pytest.fixture
+def chain(api):
+    return api.decide(
+        api.start(calc("a"), calc("b", needs=["a"]), calc("c", needs=["a"])), "approve"
+    )
+
+
+def test_the_end_of_a_step_claims_one_successor_and_leaves_the_other(chain):
+    lease = claim_next("a", stint_seconds=60)
+    runner.work_on(lease)
+    assert lease.successor.job.step_id == "b"
+    assert Job.objects.get(step_run__step_id="b").token == lease.successor.token
+    assert Job.objects.get(step_run__step_id="c").state == "ready"
+
+
+def test_a_worker_whose_stint_is_over_claims_no_successor(chain):
+    lease = claim_next("a", stint_seconds=0)
+    runner.work_on(lease)
+    assert lease.successor is None
+
+
+def test_a_pause_leaves_no_successor_to_claim(api, chain):
+    lease = claim_next("a", stint_seconds=60)
+    api.post(f"/runs/{chain['id']}/pause")
+    runner.work_on(lease)
+    assert lease.successor is None
+
+
+def test_a_successor_whose_worker_died_is_taken_over(api, chain):
+    runner.work_on(claim_next("a", stint_seconds=60))
+    expire_leases()
+    assert settle(api, chain)["status"] == "succeeded"
+    assert Call.objects.count() == 3
+
+
+def test_a_harmless_step_is_one_commit_with_its_whole_trace(chain):
+    lease = claim_next("a", stint_seconds=60)
+    before = Event.objects.count()
+    runner.work_on(lease)
+    events = list(Event.objects.all()[before:])
+    kinds = ["call.started", "call.finished", "step.succeeded", "step.running"]
+    assert [each.kind for each in events] == kinds
+    assert len({each.created_at for each in events}) == 1

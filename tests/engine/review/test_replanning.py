@@ -263,7 +263,7 @@ def test_the_hold_starts_nothing_lets_calls_finish_and_merges_triggers(api, mode
         calc("bad", "1 / 0"),
         calc("flying", check="value > 9"),
         calc("queued"),
-        calc("claimed"),
+        agent("claimed"),
     ]
     run = api.decide(api.start(*steps), "approve")
     claimed = claim_next("claimed")
@@ -278,7 +278,7 @@ def test_the_hold_starts_nothing_lets_calls_finish_and_merges_triggers(api, mode
     assert [trigger["step"] for trigger in run["decisions"][0]["triggers"]] == ["bad", "flying"]
     assert len(models.requests) == 1
     assert tool_calls("queued") == 0
-    assert tool_calls("claimed") == 0
+    assert not Call.objects.filter(step_run__step_id="claimed").exists()
 
 
 def test_a_waiting_write_is_withdrawn_and_asks_again_if_it_survives(api, smtp):

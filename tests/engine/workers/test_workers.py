@@ -7,6 +7,8 @@ import pytest
 from django.db import connection
 
 from plans.models import Call, Job
+from plans.subject import current_subject
+from tests.support.engine import around_tool_calls
 from tests.support.model_server import Stream, delta, ending, fails, says, says_when
 from tests.support.plans import agent, calc, mail
 from tests.support.waiting import eventually
@@ -23,16 +25,60 @@ def test_independent_steps_run_at_the_same_time(api, models, start_workers):
     assert {step["attempt"] for step in api.wait_for(run, "succeeded")["steps"]} == {1}
 
 
-def test_jobs_past_the_limit_of_a_process_queue(api, models, start_workers, settings):
+@pytest.fixture
+def hung_tools():
+    """Every call of a tool waits until the test lets it go. The list names those that began."""
+    begun, go_on = [], threading.Event()
+
+    def hang():
+        if current_subject()["step"].startswith("hung"):
+            begun.append(current_subject()["step"])
+            go_on.wait(60)
+
+    with around_tool_calls(before=hang):
+        yield begun, go_on
+        go_on.set()
+
+
+def started(api, *steps):
+    """Approved before any worker is there to preview it."""
+    return api.decide(api.start(*steps, document=QUIET), "approve")
+
+
+def test_jobs_past_the_limit_of_a_process_queue(api, start_workers, settings, hung_tools):
     settings.PLANROOM_MAX_JOBS = 2
-    gate = threading.Event()
-    models.always("cheap", says_when(gate, "Hello"))
+    begun, go_on = hung_tools
+    run = started(api, calc("hung_a"), calc("hung_b"), calc("hung_c"))
     start_workers()
-    run = api.decide(api.start(agent("a"), agent("b"), agent("c"), document=QUIET), "approve")
-    eventually(lambda: len(models.requests) == 2)
-    assert api.reload(run).statuses() == {"a": "running", "b": "running", "c": "pending"}
-    gate.set()
+    eventually(lambda: len(begun) == 2)
+    assert list(api.reload(run).statuses().values()) == ["running", "running", "pending"]
+    go_on.set()
     api.wait_for(run, "succeeded")
+
+
+def test_a_colleague_is_served_while_one_person_holds_every_place(
+    api, outsider, start_workers, settings, hung_tools
+):
+    settings.PLANROOM_MAX_JOBS = 2
+    begun, go_on = hung_tools
+    started(api, *(calc(f"hung_{n}") for n in range(6)))
+    start_workers()
+    eventually(lambda: len(begun) == 2)
+    outsider.wait_for(started(outsider, calc("a")), "succeeded")
+    assert len(begun) == 2
+    go_on.set()
+
+
+def test_a_job_that_waits_for_a_model_leaves_its_place(api, models, start_workers, settings):
+    settings.PLANROOM_MAX_JOBS = 1
+    answer = threading.Event()
+    models.always("cheap", says_when(answer, "Hello"))
+    start_workers()
+    waiting = started(api, agent("a"), agent("b"))
+    eventually(lambda: len(models.requests) == 2)
+    api.wait_for(started(api, calc("a")), "succeeded")
+    answer.set()
+    api.wait_for(waiting, "succeeded")
 
 
 def test_a_call_that_lasts_several_leases_runs_once(api, models, start_workers, settings):
