@@ -13,9 +13,10 @@ from plans.engine.core.transitions import Actor
 from plans.engine.writes import lapses
 from plans.engine.writes.bounds import Bounds
 from plans.errors import Conflict, Forbidden
+from plans.language import schedules
 from plans.language.document import Step, read_document
 from plans.language.values import JsonObject
-from plans.models import Access, PlaybookVersion, Policy, StandingApproval, Trigger, User
+from plans.models import Access, Playbook, PlaybookVersion, Policy, StandingApproval, Trigger, User
 from plans.tools.services import digest_of
 
 Ending = StandingApproval.Ending
@@ -102,11 +103,7 @@ def give(
         terms = Terms(_locked(trigger))
         if page_mark is not None and page_mark != terms.page_mark():
             raise Conflict(STALE_PAGE)
-        if barred := terms.why_barred(actor.user):
-            raise Forbidden(barred)
-        bounds = Bounds.read(given, lapses.today_for(terms.trigger))
-        if not_ready := terms.why_not_ready():
-            raise Conflict(not_ready)
+        bounds = _checked(actor.user, terms, given)
         for earlier in trigger.standing_approvals.not_ended().select_for_update(no_key=True):
             lapses.end(earlier, Ending.REPLACED, f"{actor} has since given another in its place.")
         return StandingApproval.objects.create(
@@ -117,6 +114,24 @@ def give(
             **vars(bounds),
             **terms.grounds,
         )
+
+
+def require_givable(
+    user: User, playbook: Playbook, owner: User, time_zone: str, given: JsonObject
+) -> None:
+    """Refuse an approval before the trigger that it comes with is made or edited."""
+    # A wrong zone is for the trigger's own checks to name.
+    zone = time_zone if time_zone in schedules.time_zones() else owner.time_zone
+    _checked(user, Terms(Trigger(playbook=playbook, owner=owner, time_zone=zone)), given)
+
+
+def _checked(user: User, terms: Terms, given: JsonObject) -> Bounds:
+    if barred := terms.why_barred(user):
+        raise Forbidden(barred)
+    bounds = Bounds.read(given, lapses.today_for(terms.trigger))
+    if not_ready := terms.why_not_ready():
+        raise Conflict(not_ready)
+    return bounds
 
 
 def withdraw(user: User, trigger_id: UUID | str) -> None:

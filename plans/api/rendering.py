@@ -10,6 +10,7 @@ from plans.engine.context.preview_reading import Reading
 from plans.engine.context.run import RunContext
 from plans.engine.core.transitions import consistently
 from plans.engine.review.answering import actions_of
+from plans.engine.writes import standing
 from plans.errors import NotFound
 from plans.language.tables import is_stored, map_tables, with_row_count
 from plans.language.values import JsonObject
@@ -223,6 +224,7 @@ def _decision(decision: Decision) -> JsonObject:
     shown = dict(decision.shown)
     if "table" in shown:
         shown["table"] = shown["table"] | {"url": f"/api/v1/decisions/{decision.id}/table"}
+    shown["not_covered"] = standing.reason_for(decision) or None
     return {**shown, **_fields(decision, "id", "kind", "run_id"), "actions": actions}
 
 

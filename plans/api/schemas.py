@@ -210,6 +210,7 @@ class DecisionOut(BaseModel):
     kind: str
     run_id: UUID
     actions: list[str]
+    not_covered: str | None = Field(description="Why its standing approval does not cover it.")
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:

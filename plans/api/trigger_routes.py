@@ -3,16 +3,16 @@ from django.core.files import File
 from django.http import HttpRequest, HttpResponse
 from ninja import Router, Status
 
-from plans.actions import triggers
+from plans.actions import standing, triggers
 from plans.actions.firing import webhooks
 from plans.actions.lookup import find_playbook, find_trigger
-from plans.api import rendering, schemas, trigger_schemas
+from plans.api import rendering, schemas, standing_field, trigger_schemas
 from plans.api.base import ApiRequest, error_reply
 from plans.api.conventions import Limit, Offset, page_of, replies
 from plans.errors import Invalid, Refusal, TooMany
 from plans.language.values import BadJson, Json, JsonObject, loads
 from plans.language.wording import shorten
-from plans.models import Firing, Trigger
+from plans.models import Access, Firing, Trigger
 
 router = Router(tags=["Triggers"])
 _AS_IT_IS = trigger_schemas.Fire(inputs=None)
@@ -25,6 +25,7 @@ def _shown(trigger: Trigger) -> JsonObject:
         **{name: getattr(trigger, name) for name in (*names, "next_due_at", "created_at")},
         **{name: getattr(trigger, name) or None for name in ("cron", "url", "pause_reason")},
         "owner": trigger.owner.username,
+        "standing": standing_field.shown(standing.standing_of(trigger)),
         "last_firing": _firing(last) if last else None,
     }
 
@@ -59,7 +60,14 @@ def create_trigger(
     request: ApiRequest, playbook_id: str, body: trigger_schemas.NewTrigger
 ) -> Status[JsonObject]:
     """It runs the playbook's latest version, as you."""
-    trigger = triggers.create_trigger(request.auth.user, playbook_id, **dict(body))
+    user, fields = request.auth.user, dict(body)
+    bounds = fields.pop("standing")
+    if bounds is not None:
+        playbook = find_playbook(user, playbook_id, Access.REVIEW)
+        standing.require_givable(user, playbook, user, body.time_zone or user.time_zone, bounds)
+    trigger = triggers.create_trigger(user, playbook_id, **fields)
+    if bounds is not None:
+        standing.give(request.auth, trigger.pk, bounds)
     return Status(201, _shown(trigger))
 
 
@@ -72,8 +80,25 @@ def get_trigger(request: ApiRequest, trigger_id: str) -> JsonObject:
 def change_trigger(
     request: ApiRequest, trigger_id: str, body: trigger_schemas.TriggerChange
 ) -> JsonObject:
-    """`inputs` and `sources` are each replaced whole."""
-    return _shown(triggers.change_trigger(request.auth.user, trigger_id, **dict(body)))
+    """`inputs`, `sources` and `standing` are each replaced whole.
+
+    Anybody who may run the playbook can send `standing` alone. The rest is for the owner.
+    """
+    user, fields = request.auth.user, dict(body)
+    bounds = fields.pop("standing")
+    is_edit = body.model_fields_set != {"standing"}
+    trigger = find_trigger(user, trigger_id, Access.OWN if is_edit else Access.REVIEW)
+    if bounds is None and "standing" in body.model_fields_set:
+        # First, so that a trigger which is resumed in the same request does not fire under it.
+        standing.withdraw(user, trigger_id)
+    if bounds is not None and is_edit:
+        zone = body.time_zone or trigger.time_zone
+        standing.require_givable(user, trigger.playbook, trigger.owner, zone, bounds)
+    if is_edit:
+        trigger = triggers.change_trigger(user, trigger_id, **fields)
+    if bounds is not None:
+        standing.give(request.auth, trigger_id, bounds)
+    return _shown(trigger)
 
 
 @router.delete("/triggers/{trigger_id}", response=replies(None, 204))

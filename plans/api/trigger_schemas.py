@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from plans.api.schemas import Body, ErrorOut, Page
+from plans.api.standing_field import DESCRIPTION, StandingOut
 
 
 class _Definition(Body):
@@ -18,6 +19,7 @@ class _Definition(Body):
         description="By table: `{folder, pattern, max_age_hours}` or `{connection, path, query}`.",
     )
     paused: bool | None = None
+    standing: dict[str, Any] | None = Field(None, description=DESCRIPTION)
 
 
 class NewTrigger(_Definition):
@@ -60,6 +62,7 @@ class TriggerOut(BaseModel):
     paused: bool
     pause_reason: str | None
     revision: int
+    standing: StandingOut | None
     next_due_at: datetime | None
     last_firing: FiringOut | None
     created_at: datetime

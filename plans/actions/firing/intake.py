@@ -48,7 +48,9 @@ def take(trigger: Trigger, name: str, file: "File[bytes]") -> JsonObject:
     digest = hashlib.sha256()
     for chunk in file.chunks():
         digest.update(chunk)
-    same = trigger.uploads.filter(name=name, sha256=digest.hexdigest(), version=1)
+    same = trigger.uploads.filter(
+        owner=trigger.owner_id, name=name, sha256=digest.hexdigest(), version=1
+    )
     upload = same.filter(deleted_at=None, reader=Upload.READER).exclude(attachments=None).first()
     if not upload:
         database.release_connection()

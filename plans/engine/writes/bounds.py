@@ -30,8 +30,7 @@ _ROUTES_ONWARD = re.compile(r'[%!@"]')
 
 class BadBound(Invalid):
     def __init__(self, field: str, message: str) -> None:
-        super().__init__(message, for_programs=f"`standing.{field}`: {message}")
-        self.field = field
+        super().__init__(message, for_programs=f"`standing.{field}`: {message}", field=field)
 
 
 @dataclass(frozen=True)
