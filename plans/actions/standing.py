@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from plans.actions.lookup import find_trigger, has_access
 from plans.engine.context import preview_rules
@@ -160,10 +160,10 @@ class Standing:
 
 
 def standing_of(trigger: Trigger) -> Standing | None:
-    return standings_of([trigger]).get(trigger.pk)
+    return standings_of(Trigger.objects.filter(pk=trigger.pk)).get(trigger.pk)
 
 
-def standings_of(triggers: list[Trigger]) -> dict[UUID, Standing]:
+def standings_of(triggers: QuerySet[Trigger]) -> dict[UUID, Standing]:
     """By trigger, for those that have an approval which has not been withdrawn. It only reads."""
     given = StandingApproval.objects.filter(trigger__in=triggers).exclude(ending=Ending.REPLACED)
     latest = {each.trigger_id: each for each in lapses.with_grounds(given)}

@@ -20,6 +20,7 @@ urlpatterns = [
     path("", include("plans.web.records.urls")),
     path("", include("plans.web.settings.urls")),
     path("", include("plans.web.run.urls")),
+    path("", include("plans.web.standing.urls")),
     path("", include("plans.web.threads.urls")),
     path("", include("plans.web.trace.urls")),
     path("", include("plans.web.triggers.urls")),

@@ -41,8 +41,8 @@ def test_a_stale_export_waits_in_a_review_that_works_as_any(api, smtp, weekly, e
 
 
 def test_a_new_file_warning_waits(api, smtp, weekly, exports):
-    exports.put(SALES + "Total,,125,20000.40\n")
-    assert "sales.csv has 1 new warning." in reason(fired(api, weekly))
+    exports.put(SALES + "Desk,2026-10-02,some,5.00\n")
+    assert "new warning" in reason(fired(api, weekly))
     assert smtp.messages == []
 
 

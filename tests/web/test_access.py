@@ -57,7 +57,8 @@ PAGES = {
         edit-values whole-days
         edit-step move-step remove-step decision decision-edit copy-step confirm-step mend-wording run-undo run-preview
         run-file-replace run-file-read run-file-remove run-stop-planning playbook:POST run-again:POST
-        grid-check grid-upload grid-answer turn-keep turn-discard trigger-new""",
+        grid-check grid-upload grid-answer turn-keep turn-discard trigger-new
+        standing standing-fit standing-preview standing-withdraw""",
     "reviewers and auditors": "trigger",
     "owner": """token-revoke draft draft-save draft-start draft-delete draft-upload draft-detach file:POST
         file-share run-share playbook-share playbook-save playbook-change playbook-delete run-follow-up

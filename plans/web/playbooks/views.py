@@ -107,7 +107,7 @@ def _detail(
     request: PageRequest, version: PlaybookVersion, form: RunForm, status: int, **extra: object
 ) -> HttpResponse:
     playbook = version.playbook
-    runs = Run.objects.visible_to(request.user).filter(playbook_version__playbook=playbook)
+    runs = Run.objects.visible_to(request.user).listed().filter(playbook_version__playbook=playbook)
     context = {
         "typed": {"name": playbook.name, "replanning": playbook.replanning},
         "playbook": playbook,

@@ -2,14 +2,14 @@ import re
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls.converters import UUIDConverter
 from django.views.decorators.http import require_GET, require_POST
 from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 
 from plans.actions import runs
 from plans.actions.lookup import find_run
-from plans.models import Access
+from plans.models import Access, Rehearsal
 from plans.web.common.remembering import remembering
 from plans.web.common.requests import PageRequest
 from plans.web.run.updates import render_run
@@ -21,7 +21,10 @@ _UUID = re.compile(UUIDConverter.regex)
 def run_page(request: PageRequest, run_id: UUID) -> HttpResponse:
     if request.htmx:
         return fresh_body(request, run_id)
-    context = {"run": find_run(request.user, run_id), "body": render_run(request.user, run_id)[0]}
+    run = find_run(request.user, run_id)
+    if run.playbook_version_id and (rehearsal := Rehearsal.objects.filter(run=run).first()):
+        return redirect("standing", rehearsal.trigger_id)
+    context = {"run": run, "body": render_run(request.user, run_id)[0]}
     return render(request, "run/page.html", context)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
+from plans.actions.standing import standings_of
 from plans.language.wording import count
 from plans.models import Firing, Run, Trigger, User
 from plans.models.triggers import TriggerQuerySet
@@ -42,11 +43,13 @@ def rows_of(triggers: TriggerQuerySet, user: User) -> list[Row]:
     by_trigger = {each["trigger"]: each for each in tallies}
     wanted = {each[key] for each in by_trigger.values() for key in ("latest", "latest_run")}
     firings = {each.pk: each for each in with_runs(Firing.objects.filter(pk__in=wanted), user)}
-    rows = []
+    rows, standings = [], standings_of(triggers)
     for trigger in triggers.select_related("playbook", "owner").defer("seen_files"):
         tally = by_trigger.get(trigger.pk, {})
         row = Row(trigger, firings.get(tally.get("latest_run")))
         row.attention = _attention(row, firings.get(tally.get("latest")), tally.get("held", 0))
+        if (standing := standings.get(trigger.pk)) and standing.lapse_reason:
+            row.attention.append("Its standing approval has lapsed.")
         rows.append(row)
     return sorted(rows, key=lambda row: (not row.attention, row.trigger.playbook.name.casefold()))
 
