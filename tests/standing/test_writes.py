@@ -97,6 +97,14 @@ def test_of_two_loops_at_once_one_goes_whole_and_the_other_waits_whole(api, smtp
     assert sorted(each["To"] for each in smtp.messages) == THREE[:2]
 
 
+def test_steps_in_real_threads_cannot_pass_the_bounds_together(start_workers, api, smtp):
+    trigger = approved(api, *(to_acme(f"s{number}") for number in range(6)))
+    start_workers()
+    run = api.wait_for(started(api, trigger), "waiting")
+    assert len(run["decisions"]) == 3
+    assert len(smtp.messages) == 3
+
+
 def test_a_sub_plans_write_asks_and_then_counts(api, smtp, models):
     models.script("strong", says({"steps": [to_acme("inner")], "answer": "Done."}))
     steps = (subplan(tools=["send_email"]), to_acme(needs=["part"]))

@@ -54,7 +54,10 @@ def _approve(
     run, names = change.run, standing.named(approval)
     decision.status, decision.closed_at = Decision.Status.ANSWERED, change.now
     decision.action = "approve"
-    decision.answer = {"standing": names["standing"], "bounds": Bounds.of(approval).sentence()}
+    bounds = Bounds.of(approval)
+    # The sentence names only the first few of a long list.
+    whole = {name: value for name, value in bounds.as_json().items() if value not in (None, [])}
+    decision.answer = {"standing": names["standing"], "bounds": bounds.sentence(), **whole}
     decision.answered_by, decision.answered_via = approval.giver, "standing"
     decision.save()
     record_event(change, "decision.answered", decision, action="approve", via="standing", **names)

@@ -20,6 +20,7 @@ from plans.tools.base import Tool
 
 Status = StepRun.Status
 _DECLINED = "standing.declined"
+_LEFT_OUT = "A person left this out of an earlier run."
 _NEVER_ANSWERED = {
     Decision.Kind.PLAN: "It covers the playbook's own plan, and no sub-plan.",
     Decision.Kind.REPLAN: "It covers no change of plan, and no way past a false check or failure.",
@@ -57,7 +58,7 @@ def why_not_call(change: Transition, call: Call, tool: Tool, shown: CallShown) -
     if reason := _why_not(change, call.step_run, tool, [call.request]) or _concern_in(shown):
         return reason
     if repeats.History(call.run).was_left_out(tool, call.request, call.step_run):
-        return "A person left this out of an earlier run."
+        return _LEFT_OUT
     return ""
 
 
@@ -70,6 +71,8 @@ def concern_among(items: Sequence[BulkItem]) -> str:
     """What no bounds cover."""
     if any(each.duplicate for each in items):
         return "Two of these writes are the same."
+    if any(each.left_out_before for each in items):
+        return _LEFT_OUT
     return next(filter(None, map(_concern_in, items)), "")
 
 
