@@ -69,6 +69,7 @@ def test_no_page_has_a_serious_violation(page, server, sign_up, model_server, sn
     replanned = api.wait_for(api.decide(api.start(calc("a", "1 / 0")), "approve"), "review")
     short = api.wait_for(api.start(budget_tokens=1), "waiting")
     playbook = api.post("/playbooks", run_id=done["id"], name="Monthly")["id"]
+    trigger = api.post(f"/playbooks/{playbook}/triggers", kind="webhook")["id"]
     api.post(f"/runs/{draft['id']}/preview")
     api.post("/facts", text="Revenue excludes refunds.")
 
@@ -85,6 +86,9 @@ def test_no_page_has_a_serious_violation(page, server, sign_up, model_server, sn
         f"files/{file}",
         "playbooks",
         f"playbooks/{playbook}",
+        f"playbooks/{playbook}/triggers/new",
+        "triggers",
+        f"triggers/{trigger}",
         "nowhere",
     )
     visit(

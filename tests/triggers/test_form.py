@@ -112,6 +112,21 @@ def test_a_date_that_suggests_nothing_must_be_chosen(page, playbook):
     assert "Choose what each run is to get." in error_at(refused, "dates_day")
 
 
+def test_a_month_that_is_text_is_said_to_stay_and_can_be_moved(api, page):
+    inputs = {"month": {"type": "text", "default": "2026-11"}}
+    playbook = import_playbook(api, calc("sum"), inputs=inputs)
+    form = open_form(page, playbook)
+    assert "The same for every run Month: 2026-11" in text_of(form.submit(page, show="page"))
+    form.submit(page, input_month="{{ date(today, '%Y-%m', months=-1) }}")
+    assert first_inputs() == {"month": "2026-12"}
+
+
+def test_a_date_that_is_written_into_a_step_is_pointed_out(api, page):
+    playbook = import_playbook(api, sql("rows", "SELECT 1 WHERE current_date >= '2026-11-02'"))
+    shown = page.get(f"/playbooks/{playbook['id']}/triggers/new")
+    assert "has 2 November 2026 written into its steps" in text_of(shown)
+
+
 def test_fixed_days_are_typed_inclusively(api, page):
     form = open_form(page, dated(api, BEFORE, a="2026-12-07", b="2026-12-14"))
     assert form.fields["input_b"] == "2026-12-13"
@@ -124,7 +139,7 @@ def test_the_forecast_has_five_times_with_their_periods_and_saves_nothing(api, p
     form = open_form(page, dated(api, BEFORE, a="2026-12-07", b="2026-12-14"))
     shown = form.submit(page, show="forecast")
     assert shown.text.count("<li>") == 5
-    assert "Mon 11 Jan 2027, 08:00 Period (a to b): 4 to 10 January 2027" in text_of(shown)
+    assert "Mon 11 Jan 2027, 08:00 Period: 4 to 10 January 2027" in text_of(shown)
     assert not Trigger.objects.exists()
 
 

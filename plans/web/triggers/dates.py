@@ -45,6 +45,8 @@ class Dates:
     # For each, the days from the value that the plan keeps to the day that people mean.
     shifts: dict[str, int]
     suggested: Choice | None = None
+    # Whether the playbook has other dates, from which its label must tell it.
+    has_others: bool = False
 
     @property
     def is_period(self) -> bool:
@@ -57,7 +59,9 @@ class Dates:
     @property
     def label(self) -> str:
         names = " to ".join(self.shifts).replace("_", " ")
-        return f"Period ({names})" if self.is_period else names.capitalize()
+        if not self.is_period:
+            return names.capitalize()
+        return f"Period ({names})" if self.has_others else "Period"
 
     @cached_property
     def choices(self) -> dict[str, Choice]:
@@ -138,7 +142,7 @@ def _with_suggestions(groups: list[Dates], values: JsonObject, saved_on: date) -
         if not anchor and group.is_period and days and days == latest:
             period = _up_to_now(days[0], days[1], saved_on)
             suggested = group.of_period(period) if period else None
-        found.append(replace(group, suggested=suggested))
+        found.append(replace(group, suggested=suggested, has_others=len(groups) > 1))
     return found
 
 

@@ -68,10 +68,14 @@ class Forecast:
         return self._on(self.trigger.today())
 
     def rules(self) -> Labelled:
-        """Each choice such as "Last week", and each value that every run gets."""
+        """Each choice such as "Last week", and each value that never changes."""
         inputs = self.trigger.inputs
         chosen = [(each.label, c.label) for each in self.dates if (c := each.chosen_in(inputs))]
-        return chosen + self._labelled({n: v for n, v in inputs.items() if n not in self._moving})
+        return chosen + self.constants()
+
+    def constants(self) -> Labelled:
+        inputs = self.trigger.inputs
+        return self._labelled({n: v for n, v in inputs.items() if n not in self._moving})
 
     @cached_property
     def _moving(self) -> set[str]:

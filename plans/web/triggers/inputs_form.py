@@ -1,5 +1,6 @@
 """The values that a trigger gives a playbook's inputs, with its dates counted from each due day."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -20,6 +21,11 @@ from plans.web.common.forms.values import days_of, input_field
 from plans.web.triggers.dates import Dates, dates_of
 
 _OWN_WAYS = {"fixed": "The same every time", "expression": "By an expression"}
+_NAMES_A_MONTH = re.compile(r"\d{4}-\d\d\b")
+_HOW_TO_MOVE = (
+    "This is text, so it stays as it is. For each last month, write"
+    " {{ date(today, '%Y-%m', months=-1) }}."
+)
 
 
 @dataclass(frozen=True)
@@ -162,4 +168,6 @@ def _value_field(name: str, spec: Input, value: Json) -> forms.Field:
     if isinstance(value, str) and not is_literal(value):
         # A program gave it an expression, which a field for a number or a list could not hold.
         changes["type"] = "text"
+    elif spec.type == "text" and _NAMES_A_MONTH.match(to_text(value)):
+        changes["description"] = f"{spec.description} {_HOW_TO_MOVE}".strip()
     return input_field(name, spec.model_copy(update=changes), InputDays())
