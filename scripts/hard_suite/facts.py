@@ -27,7 +27,8 @@ def revenue(since: str, until: str, **wanted: str) -> list[Sale]:
 def tasks() -> list[Task]:
     dice = random.Random(19)
     sold = total(revenue("2026-07", "2026-10", rep="Bruno"))
-    commission = min(sold, 10_000) * Decimal("0.03") + max(0, sold - 10_000) * Decimal("0.07")
+    lower = min(sold, Decimal(10_000))
+    commission = lower * Decimal("0.03") + (sold - lower) * Decimal("0.07")
     so_far = revenue("2026-04", "2027-04")
     key = total(sale for sale in so_far if sale.customer in ("Birch", "Hazel", "Maple"))
     return [
