@@ -39,5 +39,7 @@ def waiting_for(user: User) -> list[Item]:
     decisions = Decision.objects.open().filter(run__in=theirs).select_related("run__root")
     items = [Item(each.run, each.created_at, each) for each in open_to(user, decisions)]
     paused = theirs.filter(paused=True).exclude(decisions__status=Decision.Status.OPEN)
-    items += [Item(run, run.events.latest("number").created_at) for run in paused]
+    for run in paused:
+        last_change = run.events.exclude(kind="notice.sent").latest("number")
+        items.append(Item(run, last_change.created_at))
     return sorted(items, key=lambda item: item.since)

@@ -14,7 +14,7 @@ from plans.errors import Conflict, Invalid, NotFound
 from plans.language.toolspec import ToolClass
 from plans.language.values import JsonObject
 from plans.models import AdminEntry, StoredService, User
-from plans.tools import send_email
+from plans.tools import chat, send_email
 from plans.tools.base import Workspace
 from plans.tools.mcp import tools as mcp_tools
 from plans.tools.services import Kind, Service
@@ -98,6 +98,14 @@ def send_test_email(user: User) -> str:
     with invalid_on_fault():
         send_email.run(server, letter, Workspace())
     return f"The server accepted a message for {user.email}."
+
+
+def send_test_post(user: User) -> str:
+    """Post to the chat and say that it was accepted, or raise `Invalid` with the cause."""
+    service = find_service(user, Kind.CHAT, Kind.CHAT)
+    with invalid_on_fault():
+        chat.send(service, "Planroom can post here", "This is a test.")
+    return "The chat accepted a test message."
 
 
 def classify_tools(user: User, name: str, classes: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ from plans.api import (
     audit_routes,
     fact_routes,
     file_routes,
+    notice_routes,
     playbook_routes,
     routes,
     run_file_routes,
@@ -20,6 +21,7 @@ for module in (
     playbook_routes,
     trigger_routes,
     fact_routes,
+    notice_routes,
     audit_routes,
 ):
     api.add_router("", module.router)

@@ -52,7 +52,6 @@ class Decision(models.Model):
     answered_via = models.CharField(max_length=10, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True)
-    notified = models.ManyToManyField(User, related_name="+")
 
     objects = DecisionQuerySet.as_manager()
 

@@ -1,6 +1,7 @@
 """The outbox: what people are to be told, and how far each channel has got with it."""
 
 from django.db import models
+from django.urls import reverse
 
 from plans.models.accounts import User
 from plans.models.decisions import Decision
@@ -12,7 +13,7 @@ class Notice(models.Model):
     """One thing that happened, for one person. `engine/core/outbox.py` queues it."""
 
     class Cause(models.TextChoices):
-        """The labels are all that mail and chat say of a cause."""
+        """The most urgent first. The labels are all that mail and chat say of a cause."""
 
         FAILED = "failed", "A run failed"
         FELL_SHORT = "fell_short", "A run finished, but not all of it was done"
@@ -51,6 +52,11 @@ class Notice(models.Model):
 
     def __str__(self) -> str:
         return self.get_cause_display()
+
+    def get_absolute_url(self) -> str:
+        if self.run:
+            return reverse("run", args=[self.run.root_id])
+        return reverse("trigger", args=[self.trigger_id])
 
 
 class Delivery(models.Model):

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from plans.tools import (
+    chat,
     custom,
     databases,
     http_request,
@@ -39,6 +40,7 @@ CHECKS: dict[Kind, Callable[[Service], Report]] = {
     Kind.POSTGRES: databases.check,
     Kind.HTTP: http_request.check,
     Kind.MCP: mcp_tools.check,
+    Kind.CHAT: chat.check,
 }
 ENTRY_POINT_GROUP = "planroom.tools"
 # The executor's own functions, and the editor's word for a step that has no tool.

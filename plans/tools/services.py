@@ -25,6 +25,7 @@ class Kind(StrEnum):
     POSTGRES = "postgres"
     HTTP = "http"
     MCP = "mcp"
+    CHAT = "chat"
 
 
 # The settings that say where a service is. An approval and a stored secret hold for one place.

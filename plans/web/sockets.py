@@ -22,13 +22,13 @@ from django.urls import path, re_path
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 
-from plans.actions.inbox import waiting_for
 from plans.actions.lookup import find_run
 from plans.engine.core import database, push
 from plans.errors import NotFound
 from plans.language.values import JsonObject
 from plans.models import User
 from plans.shares import serve_request_of
+from plans.web.inbox import Inbox
 from plans.web.run.updates import render_run
 from plans.web.threads.page import render_thread
 
@@ -167,8 +167,10 @@ class InboxConsumer(Follower):
         return push.inbox_group(user.pk)
 
     def news(self, user: User) -> str:
-        parts = ["count", "items"] if self.scope["query_string"] == b"items" else ["count"]
-        context = {"waiting": waiting_for(user)}
+        parts = (
+            ["count", "items", "notices"] if self.scope["query_string"] == b"items" else ["count"]
+        )
+        context = {"inbox": Inbox(user)}
         with timezone.override(user.zone):
             html = "".join(render_to_string(f"inbox/{part}.html", context) for part in parts)
         html = f"<!-- access {user.access_mark()} -->{html}"

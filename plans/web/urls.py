@@ -13,6 +13,7 @@ urlpatterns = [
     path("goals/<uuid:goal_id>/files/<uuid:upload_id>/remove", goals.detach, name="draft-detach"),
     path("examples/<slug:slug>", goals.start_example, name="example"),
     path("inbox", inbox.inbox, name="inbox"),
+    path("inbox/dismiss", inbox.dismiss, name="inbox-dismiss"),
     path("", include("plans.web.accounts.urls")),
     path("", include("plans.web.facts.urls")),
     path("", include("plans.web.files.urls")),

@@ -1,6 +1,6 @@
 from plans.actions.inbox import waiting_for
-from plans.chores import notices
 from plans.models import Policy
+from tests.support.notices import send_due
 from tests.support.plans import calc, mail
 
 
@@ -13,7 +13,7 @@ def test_a_decision_is_not_listed_or_mailed_to_somebody_barred_from_it(
     ada.save()
     bob = person("bob", wants_mail=True)
     api.post(f"/runs/{api.start(mail())['id']}/shares", username="bob", access="review")
-    notices.send_due()
+    send_due()
     assert waiting_for(ada) == []
     assert len(waiting_for(bob.user)) == 1
     assert smtp.envelopes == [["bob@example.com"]]

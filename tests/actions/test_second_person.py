@@ -1,12 +1,12 @@
 import pytest
 from django.urls import reverse
 
-from plans.chores import notices
 from plans.models import Decision, Policy, User
 from tests.support.engine import approve, run_plan, settle
 from tests.support.forms import HtmlForm
 from tests.support.mail_server import body_of
 from tests.support.model_server import says
+from tests.support.notices import send_all, send_due
 from tests.support.plans import calc, mail, subplan
 
 COMPUTED = mail(body="{{ today }}")
@@ -79,10 +79,10 @@ def test_reviewers_who_want_it_get_one_email_whose_link_only_opens_the_page(
     shared, bob, _ = team
     User.objects.filter(username="bob").update(wants_mail=True)
     run = shared(mail())
-    notices.send_due()
+    send_due()
     assert smtp.messages == []
     settings.PLANROOM_NOTIFY_SECONDS = 0
-    notices.send_due(), notices.send_due()
+    send_due(), send_due()
     assert smtp.envelopes == [["bob@example.com"]]
     [link] = [word for word in body_of(smtp.messages[0]).split() if word.startswith("http")]
     assert link.endswith(f"/runs/{run['id']}")
@@ -96,7 +96,7 @@ def test_a_notice_that_the_mail_server_puts_off_is_sent_later(api, person, smtp,
     api.post(f"/runs/{api.start(mail())['id']}/shares", username="bob", access="review")
     smtp.script["text"] = ["451 Try later"]
     for _ in range(3):
-        notices.send_due()
+        send_all()
     assert smtp.envelopes == [["bob@example.com"]]
 
 
@@ -104,9 +104,9 @@ def test_a_reviewer_who_is_added_later_is_still_told(api, person, smtp, settings
     settings.PLANROOM_NOTIFY_SECONDS = 0
     person("bob", wants_mail=True)
     run = api.start(mail(), goal="Pay account 123")
-    notices.send_due()
+    send_due()
     api.post(f"/runs/{run['id']}/shares", username="bob", access="review")
-    notices.send_due()
+    send_due()
     assert smtp.envelopes == [["bob@example.com"]]
     assert "account 123" not in smtp.messages[0].as_string()
 

@@ -47,7 +47,7 @@ WHO = {
 PUBLIC = {"healthz", "setup", "login", "logout", "join"}
 # A name stands for both methods of a page, unless it is followed by one.
 PAGES = {
-    "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
+    "signed in": "profile password token-add new-goal runs inbox inbox-dismiss ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
     "workers": "example files:POST playbooks:POST facts:POST",
     "readers": """run compare trace trace-call trace-step trace-revision trace-decision trace-events run-export
         run-report run-bundle made-file made-file-read file:GET file-download playbook:GET playbook-export step-table
@@ -72,7 +72,15 @@ PAGES = {
         person-reset person-cancel-runs settings-rules settings-price settings-delete-run""",
 }
 ROUTES = {
-    "signed in": ["GET /runs", "GET /writes", "GET /playbooks", "GET /facts", "GET /triggers"],
+    "signed in": [
+        "GET /runs",
+        "GET /writes",
+        "GET /playbooks",
+        "GET /facts",
+        "GET /notices",
+        "POST /notices/dismiss",
+        "GET /triggers",
+    ],
     "workers": ["POST /files", "POST /runs", "POST /playbooks/import", "POST /facts"],
     "readers": [
         "GET /decisions/{question_id}/table",

@@ -49,17 +49,34 @@ def notify(
     with database.atomic():
         notice, is_new = Notice.objects.get_or_create(fields, key=f"{cause}:{trigger.pk}:{key}")
         if is_new and not _follows_a_miss(notice):
-            # The wait gathers what else has the same cause. A held run's decision has had its wait.
-            wait = 0 if decision else settings.PLANROOM_NOTIFY_SECONDS
-            send_everywhere(notice, now + timedelta(seconds=wait))
+            send_everywhere(notice)
 
 
-def send_everywhere(notice: Notice, due_at: datetime, is_reminder: bool = False) -> None:
+def send_everywhere(notice: Notice, is_reminder: bool = False) -> None:
+    # The wait gathers what else has the same cause, and spares a person who is already there.
+    due_at = timezone.now() + timedelta(seconds=settings.PLANROOM_NOTIFY_SECONDS)
     batch = f"trigger:{notice.trigger_id}"
     Delivery.objects.bulk_create(
         Delivery(notice=notice, channel=each, batch=batch, due_at=due_at, is_reminder=is_reminder)
         for each in Delivery.Channel
     )
+
+
+def mail_reviewer(user_id: int, decisions: list[Decision]) -> None:
+    """Tell somebody who asked for it that these decisions of one run wait."""
+    cause = Notice.Cause.WAITING
+    with database.atomic():
+        for each in decisions:
+            fields = {"cause": cause, "user_id": user_id, "run": each.run, "decision": each}
+            notice, is_new = Notice.objects.get_or_create(
+                fields, key=f"{cause}:{each.pk}:{user_id}"
+            )
+            if is_new:
+                notice.deliveries.create(
+                    channel=Delivery.Channel.MAIL,
+                    batch=f"{cause}:{each.run.root_id}:{user_id}",
+                    due_at=timezone.now(),
+                )
 
 
 def send_letter(

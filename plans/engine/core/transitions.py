@@ -13,7 +13,7 @@ from django.db import DatabaseError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from plans.engine.core import database, push
+from plans.engine.core import database, push, run_notices
 from plans.engine.core.dispatch import dispatch
 from plans.engine.core.seals import EVENT, exported, link
 from plans.language.values import Json, JsonObject
@@ -147,6 +147,7 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
                     hint = partial(push.thread_changed, each.run.goal_id)
                     transaction.on_commit(hint, robust=True)
         insert(events)
+        run_notices.queue_for(events)
         for each in touched:
             for job_id in each.enqueued:
                 transaction.on_commit(partial(dispatch, job_id, each.run.owner_id), robust=True)

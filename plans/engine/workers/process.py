@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from django.conf import settings
 from django.db import OperationalError, connection
@@ -17,11 +18,22 @@ from plans.subject import about
 logger = logging.getLogger(__name__)
 
 _CHORE_SECONDS = 15
+_APART_SECONDS = 2
 _TICK_SECONDS = 0.25
 _STINT_SECONDS = 0.25
 
 Send = Callable[[int], None]
 Chore = Callable[[], None]
+
+
+@dataclass(frozen=True)
+class Apart:
+    """A chore with a thread of its own, since it waits on another server."""
+
+    chore: Chore
+
+    def __call__(self) -> None:
+        self.chore()
 
 
 class Workers:
@@ -34,11 +46,13 @@ class Workers:
         lease = settings.PLANROOM_LEASE_SECONDS
         tick = min(_TICK_SECONDS, lease / 6)
         between_chores = min(_CHORE_SECONDS, settings.PLANROOM_NOTIFY_SECONDS)
+        apart = [each for each in chores if isinstance(each, Apart)]
         # Apart, so that the heartbeat never waits for a run's lock or a mail server.
         self._threads = [
             _every(lease / 4, self._stopped, lambda: leases.renew(self._held.copy())),
             _every(tick, self._stopping, self._watch),
-            _every(between_chores, self._stopping, *chores),
+            _every(between_chores, self._stopping, *(each for each in chores if each not in apart)),
+            *(_every(min(between_chores, _APART_SECONDS), self._stopping, each) for each in apart),
         ]
 
     def start(self, send: Send | None) -> None:

@@ -33,6 +33,8 @@ class Listing:
 
     def where(self) -> str:
         stored = self.service.settings
+        if self.service.kind == Kind.CHAT:
+            return "Notices about triggers are posted there."
         if provider := PROVIDERS.get(stored.get("provider", "")):
             return f"{provider.label}, {self.service.shown(stored['url']) or provider.default_url}"
         if "host" in stored:
@@ -102,8 +104,9 @@ def check(request: PageRequest, kind: str, name: str) -> HttpResponse:
     if "send" not in request.POST:
         services.check_service(request.user, kind, name)
         return render_listing(request, kind, name)
+    send = services.send_test_post if kind == Kind.CHAT else services.send_test_email
     try:
-        return render_listing(request, kind, name, news=services.send_test_email(request.user))
+        return render_listing(request, kind, name, news=send(request.user))
     except Invalid as refusal:
         return render_listing(request, kind, name, trouble=str(refusal))
 

@@ -1,0 +1,1 @@
+"""Delivering the outbox, which `plans/engine/core/outbox.py` fills."""
