@@ -13,8 +13,8 @@ from plans.language.values import dumps
 from plans.models import Decision, Delivery, Notice, Run, Trigger, User
 from plans.models.fields import encrypt
 
-# After a message about a missed firing, the trigger's next ones go to the inbox alone for so long.
-_QUIET_AFTER_MISS = timedelta(hours=12)
+# How long more of the same goes to the inbox alone, after a message about a firing with no run.
+_QUIET_FOR = timedelta(hours=12)
 _REMINDED = (Notice.Cause.HELD, Notice.Cause.PAUSED)
 
 
@@ -48,7 +48,7 @@ def notify(
         fields["remind_at"] = now + timedelta(seconds=settings.PLANROOM_REMIND_SECONDS)
     with database.atomic():
         notice, is_new = Notice.objects.get_or_create(fields, key=f"{cause}:{trigger.pk}:{key}")
-        if is_new and not _follows_a_miss(notice):
+        if is_new and not _is_more_of_the_same(notice):
             send_everywhere(notice)
 
 
@@ -107,11 +107,13 @@ def send_letter(
     return notice
 
 
-def _follows_a_miss(notice: Notice) -> bool:
-    if notice.cause != Notice.Cause.MISSED:
-        return False
-    return Delivery.objects.filter(
+def _is_more_of_the_same(notice: Notice) -> bool:
+    """A frequent schedule would otherwise tell of one fault all night."""
+    told = Delivery.objects.filter(
         notice__trigger=notice.trigger_id,
         notice__cause=notice.cause,
-        notice__created_at__gt=notice.created_at - _QUIET_AFTER_MISS,
-    ).exists()
+        notice__created_at__gt=notice.created_at - _QUIET_FOR,
+    )
+    if notice.cause == Notice.Cause.NOT_STARTED:
+        return told.filter(notice__detail=notice.detail).exists()
+    return notice.cause == Notice.Cause.MISSED and told.exists()

@@ -13,7 +13,7 @@ Cause = Notice.Cause
 def queue_for(events: Sequence[Event]) -> None:
     """Call it at the end of a transition, with all its events."""
     for event in events:
-        if event.kind == "decision.answered" and event.data["via"] == "standing":
+        if event.kind == "decision.answered" and event.data.get("via") == "standing":
             # It was opened in this same transaction, so it never waited for anybody.
             Notice.objects.filter(decision=event.data["decision"]).delete()
     opened = [each.data["decision"] for each in events if each.kind == "decision.opened"]

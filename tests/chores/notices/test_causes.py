@@ -6,12 +6,13 @@ import pytest
 from django.utils import timezone
 
 from plans.engine.core import outbox
+from plans.engine.writes import lapses
 from plans.models import Notice, Playbook, Policy, Run, Trigger, User
 from tests.support.engine import approve, steer, work
 from tests.support.mail_server import body_of
 from tests.support.notices import posts, remind, send_all, send_due
 from tests.support.plans import ask, calc, mail
-from tests.support.triggers import add_trigger, drop, fire, import_playbook, tick
+from tests.support.triggers import add_trigger, change, drop, fire, import_playbook, tick
 
 HELD = "A run is held for a decision"
 
@@ -191,6 +192,22 @@ def test_a_night_of_missed_firings_is_one_message(api, smtp, trigger):
     outbox.notify(trigger, Notice.Cause.MISSED, "the next night")
     send_all()
     assert len(smtp.messages) == 2
+
+
+def test_firings_that_cannot_start_are_one_message_for_each_reason(smtp, trigger):
+    for key, reason in enumerate(["No file.", "No file.", "No such column.", "No file."]):
+        outbox.notify(trigger, Notice.Cause.NOT_STARTED, key, reason)
+        send_all()
+    assert len(smtp.messages) == 2
+
+
+def test_a_lapse_is_told(api, smtp):
+    made = add_trigger(api, import_playbook(api, mail()), standing=standing("@example.com"))
+    change(api, made, cron="0 9 * * 1")
+    lapses.look_over()
+    send_all()
+    assert headlines(smtp) == ["The standing approval has lapsed"]
+    assert f"/triggers/{made['id']}" in body_of(smtp.messages[0])
 
 
 def test_downtime_is_one_message_with_the_run_that_follows_it(smtp, trigger):

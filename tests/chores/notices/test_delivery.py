@@ -23,7 +23,7 @@ from tests.support.web_server import HANG_UP, Page
 
 
 def queue(trigger, key=1):
-    outbox.notify(trigger, Notice.Cause.NOT_STARTED, key, "No row for Initech.")
+    outbox.notify(trigger, Notice.Cause.NOT_STARTED, key, f"No row {key} for Initech.")
     Delivery.objects.update(due_at=timezone.now())
 
 
