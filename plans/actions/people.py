@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from plans.actions.accounts import require_admin
 from plans.actions.lookup import one_of
+from plans.actions.outside.states import revoke_disallowed
 from plans.engine.core import push
 from plans.engine.core.transitions import Actor
 from plans.engine.runs import lifecycle
@@ -101,6 +102,7 @@ def change_role(admin: User, user_id: int, role: str, shown_role: str) -> None:
         lapses.look_over(user)
         # Otherwise a link that they had made as an admin would give that role back.
         Invitation.objects.filter(made_by=user).delete()
+        revoke_disallowed()
         text = f"{user.username} is now {user.role.label.lower()}, and was {shown_role}."
         AdminEntry.add(admin, "person.changed", text)
     push.inbox_changed(user.pk)
@@ -163,6 +165,7 @@ def _set_active(user: User, is_active: bool) -> None:
     user.save(update_fields=["is_active"])
     user.tokens.all().delete()
     Invitation.objects.filter(Q(user=user) | Q(made_by=user)).delete()
+    revoke_disallowed()
     for session in Session.objects.filter(expire_date__gt=timezone.now()):
         if session.get_decoded().get(SESSION_KEY) == str(user.pk):
             session.delete()

@@ -8,6 +8,7 @@ from django.db import transaction
 from plans.actions import retention
 from plans.actions.accounts import require_admin
 from plans.actions.lookup import one_of
+from plans.actions.outside.states import revoke_disallowed
 from plans.actions.refusals import invalid_on_fault
 from plans.config.providers import require_endpoint
 from plans.engine.core import decisions
@@ -30,6 +31,7 @@ def change_policy(admin: User, **values: Json) -> None:
                 text = f"Changed {name} from {to_text(before)} to {to_text(value)}."
                 AdminEntry.add(admin, "policy.changed", text)
         policy.save()
+        revoke_disallowed()
 
 
 def set_price(admin: User, role: str, **rates: Decimal | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from uuid import UUID
 
 from plans.actions.lookup import Shared, find_playbook, find_run, find_upload, has_access
+from plans.actions.outside.states import revoke_disallowed
 from plans.engine.core import database, push
 from plans.engine.core.transitions import Actor, transition
 from plans.engine.writes import lapses
@@ -62,6 +63,7 @@ def share(
         else:
             _open_earlier_runs(actor, thing, person, with_earlier)
         _set_access(actor, thing, person, level)
+        revoke_disallowed()
         lapses.look_over(person)
     push.inbox_changed(person.pk)
     return thing

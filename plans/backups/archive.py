@@ -122,6 +122,8 @@ def _complete(zipped: ZipFile, manifest: JsonObject, tables: dict[str, rows.Tabl
     # Any of them may have been revoked or used since the backup.
     tables["ApiToken"]._base_manager.all().delete()
     tables["Invitation"]._base_manager.all().delete()
+    if "OutsideRequest" in tables:
+        tables["OutsideRequest"]._base_manager.filter(ended_as="").update(ended_as="revoked")
     active = tables["User"]._base_manager.filter(is_active=True).order_by("username")
     tables["AdminEntry"]._base_manager.create(
         kind=AdminEntry.RESTORED,

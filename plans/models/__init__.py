@@ -6,6 +6,7 @@ from plans.models.facts import Fact
 from plans.models.files import Attachment, Upload
 from plans.models.jobs import Job
 from plans.models.notices import Delivery, Notice
+from plans.models.outside import OutsideRequest
 from plans.models.playbooks import Playbook, PlaybookVersion
 from plans.models.previews import Preview, StepPreview
 from plans.models.providers import Provider, ProviderGate, RoleModel
@@ -39,6 +40,7 @@ __all__ = [
     "KeptUsage",
     "ModelPrice",
     "Notice",
+    "OutsideRequest",
     "Plan",
     "Playbook",
     "PlaybookVersion",

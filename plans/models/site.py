@@ -18,6 +18,8 @@ class Policy(models.Model):
     second_person = models.BooleanField(default=False)
     forbid_looks = models.BooleanField(default=False)
     retention_days = models.PositiveIntegerField(null=True)
+    # Who may be sent a link to a decision: an address or an @domain on each line.
+    outside_addresses = models.TextField(blank=True)
 
     def __str__(self) -> str:
         return "Policy"

@@ -17,6 +17,7 @@ urlpatterns = [
     path("", include("plans.web.accounts.urls")),
     path("", include("plans.web.facts.urls")),
     path("", include("plans.web.files.urls")),
+    path("", include("plans.web.outside.urls")),
     path("", include("plans.web.playbooks.urls")),
     path("", include("plans.web.records.urls")),
     path("", include("plans.web.settings.urls")),

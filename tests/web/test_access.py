@@ -18,6 +18,7 @@ from plans.models import (
     Goal,
     Invitation,
     Plan,
+    Policy,
     Provider,
     Run,
     StepRun,
@@ -44,7 +45,7 @@ WHO = {
     "overseers": {"admin", "auditor"},
     "owner or admin": {"owner", "admin"},
 }
-PUBLIC = {"healthz", "setup", "login", "logout", "join"}
+PUBLIC = {"healthz", "setup", "login", "logout", "join", "outside", "outside-mail", "outside-file"}
 # A name stands for both methods of a page, unless it is followed by one.
 PAGES = {
     "signed in": "profile password token-add new-goal runs inbox inbox-dismiss ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
@@ -57,7 +58,8 @@ PAGES = {
         edit-values whole-days
         edit-step move-step remove-step decision decision-edit copy-step confirm-step mend-wording run-undo run-preview
         run-file-replace run-file-read run-file-remove run-stop-planning playbook:POST run-again:POST
-        grid-check grid-upload grid-answer turn-keep turn-discard trigger-new
+        grid-check grid-upload grid-answer turn-keep turn-discard
+        outside-ask outside-ask-mail outside-ask-file outside-withdraw trigger-new
         standing standing-fit standing-preview standing-withdraw""",
     "reviewers and auditors": "trigger",
     "owner": """token-revoke draft draft-save draft-start draft-delete draft-upload draft-detach file:POST
@@ -85,6 +87,7 @@ ROUTES = {
     "readers": [
         "GET /decisions/{question_id}/table",
         "GET /runs/{run_id}/thread",
+        "GET /decisions/{decision_id}/requests",
         *("GET /files/{upload_id}", "GET /files/{upload_id}/rows"),
         *(
             f"GET /runs/{{run_id}}{end}"
@@ -105,6 +108,8 @@ ROUTES = {
             "PUT /runs/{run_id}/files/{file}",
             "DELETE /runs/{run_id}/files/{file}",
             "POST /decisions/{decision_id}",
+            "POST /decisions/{decision_id}/requests",
+            "DELETE /decisions/{decision_id}/requests/{request_id}",
             "POST /playbooks/{playbook_id}/runs",
             "POST /playbooks/{playbook_id}/triggers",
         ),
@@ -143,11 +148,13 @@ def things(cast, smtp):
     owner = cast["owner"]
     file = owner.upload("Private.csv", SALES)["id"]
     made = tool("a", "write_file", {"name": "crm.txt", "text": "A"})
+    letter = formatted("{{ a.name }}")
+    letter["arguments"]["attachments"] = ["crm.txt"]
     run = previewed(
         owner,
         made,
         sql("rows", "SELECT 1 AS n"),
-        formatted("{{ a.name }}"),
+        letter,
         formatted("Hello.", step_id="sent", to=["private@example.com"]),
         ask(table="rows"),
         goal="Private",
@@ -168,10 +175,13 @@ def things(cast, smtp):
         StoredService.objects.create(kind=kind, name="crm.txt", settings=stored)
     table = table_store.path_of(Run.objects.get().folder, "0" * 64)
     duckdb.sql("SELECT 1 AS n").to_parquet(str(table))
+    Policy.objects.create(outside_addresses="@acme.com")
+    call = next(each["id"] for each in run["decisions"] if each["kind"] == "call")
     return {
         "checksum": table.stem,
         **dict.fromkeys(("run_id", "key"), run["id"]),
-        "decision_id": next(each["id"] for each in run["decisions"] if each["kind"] == "call"),
+        "decision_id": call,
+        "request_id": owner.post(f"/decisions/{call}/requests", email="kim@acme.com")["id"],
         "question_id": next(each["id"] for each in run["decisions"] if "table" in each),
         "goal_id": Goal.objects.create(owner=owner.user, text="Private").pk,
         **dict.fromkeys(("upload_id", "file"), file),
@@ -190,6 +200,7 @@ def things(cast, smtp):
         "digest": run.step("a")["output"]["sha256"],
         **{
             "position": 0,
+            "number": 0,
             "role": "planner",
             "slug": "denver_flight",
             "name": "crm.txt",
@@ -259,6 +270,7 @@ def test_every_api_route(cast, things):
     bodies = {
         "plan": '{"base": 1, "document": {}}',
         "{file}": f'{{"file": "{things["file"]}"}}',
+        "requests": '{"email": "jo@acme.com"}',
         "tools": '{"tools": ["calculator"]}',
         "wording": '{"base": 1}',
         "facts": '{"text": "Mine"}',

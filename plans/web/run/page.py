@@ -38,6 +38,7 @@ from plans.web.run.facts import RunFacts
 from plans.web.run.file_list import FileList
 from plans.web.run.full_preview import FullPreview
 from plans.web.run.looks import Look, looks_behind_plan
+from plans.web.run.outside import Outside
 from plans.web.run.stale_text import StaleTextCard, stale_text_cards
 from plans.web.run.step_cards import StepCard
 from plans.web.run.triggers import RunTriggers
@@ -83,6 +84,10 @@ class RunView:
     @cached_property
     def triggers(self) -> RunTriggers:
         return RunTriggers(self.run, self.document, self.user)
+
+    @cached_property
+    def outside(self) -> Outside:
+        return Outside(self.run)
 
     @cached_property
     def costs(self) -> Costs:

@@ -2,7 +2,9 @@ from typing import Any
 
 from django import forms
 
+from plans.actions.outside import addresses
 from plans.config.providers import endpoint_for, price_of
+from plans.errors import Invalid
 from plans.llm.prices import in_dollars
 from plans.llm.types import Usage
 from plans.models import ModelPrice, Policy
@@ -29,6 +31,14 @@ class PolicyForm(SettingsForm):
         help_text="It is still told a few values of each column, and the results of steps that have"
         " run. A run can turn looks off too.",
     )
+    outside_addresses = forms.CharField(
+        label="Who may be asked from outside to approve, by a link and with no account",
+        required=False,
+        max_length=20_000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="An address or an @domain on each line. Blank turns it off. As a second person,"
+        " only an exact address counts.",
+    )
     retention_days = forms.IntegerField(
         label="Delete runs this many days after they end",
         required=False,
@@ -44,6 +54,12 @@ class PolicyForm(SettingsForm):
         for name in Policy.in_environment():
             self.fields[name].disabled = True
             self.fields[name].help_text = f"Set by PLANROOM_{name.upper()}."
+
+    def clean_outside_addresses(self) -> str:
+        try:
+            return addresses.checked_list(self.cleaned_data["outside_addresses"])
+        except Invalid as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
 
 def _rate(label: str) -> forms.Field:

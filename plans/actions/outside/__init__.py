@@ -1,0 +1,1 @@
+"""Asking somebody with no account to answer one decision, by a link in a mail."""

@@ -1,0 +1,1 @@
+"""The page of somebody outside, and the page on which a reviewer asks them."""
