@@ -71,12 +71,12 @@ def send(service: Service, title: str, body: str) -> None:
         # Only the status is taken from its account, which may quote the token.
         found = _STATUS.search(" ".join(each.message for each in result.logs()))
     if found is None:
-        message = f"{plugin.service_name} could not be reached, or did not take the message."
+        message = "The chat could not be reached, or did not take the message."
         raise Fault("chat_not_sent", message, Outlook.PASSING)
     status = int(found[1])
     may_pass = status in (408, 429) or status >= 500
     advice = "" if may_pass else " An admin should check the chat's address."
-    message = f"{plugin.service_name} answered with status {status}.{advice}"
+    message = f"The chat answered with status {status}.{advice}"
     raise Fault("chat_not_sent", message, Outlook.PASSING if may_pass else Outlook.FINAL)
 
 
