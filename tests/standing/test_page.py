@@ -155,6 +155,14 @@ def test_a_webhook_is_previewed_on_the_playbooks_own_files(api, smtp):
     assert "Files of an earlier run stand in" in page.text
 
 
+def test_it_shows_each_step_and_offers_no_edit(api):
+    query = sql("q", "SELECT product FROM sales WHERE units > 5")
+    playbook = saved(api, query, files=[api.upload("sales.csv", SALES)["id"]])
+    page = opened(api, trigger_for(api, playbook))
+    assert "Keeps rows where" in page.text
+    assert "/runs/" not in page.text
+
+
 def test_under_the_rule_a_colleague_previews_the_source_and_gives_it(
     api, person, smtp, exports, second_person
 ):

@@ -104,7 +104,7 @@ class Circumstances:
 
     @cached_property
     def _owners_of_facts(self) -> defaultdict[str, set[int | None]]:
-        owners = defaultdict(set)
+        owners: defaultdict[str, set[int | None]] = defaultdict(set)
         for text, owner_id in Fact.objects.values_list("text", "owner"):
             owners[text].add(owner_id)
         return owners

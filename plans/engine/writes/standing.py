@@ -126,7 +126,9 @@ def reason_for(decision: Decision) -> str:
 
 
 def _checked(change: Transition) -> StandingApproval:
-    approval = lapses.checked(StandingApproval.objects.filter(pk=change.root.run.standing_id or 0))
+    own_id = change.root.run.standing_id
+    assert own_id
+    approval = lapses.checked(StandingApproval.objects.filter(pk=own_id))
     assert approval
     return approval
 

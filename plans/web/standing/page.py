@@ -15,6 +15,7 @@ from plans.models import Rehearsal, User
 from plans.tools.base import Tool
 from plans.web.run.changes import Changes, StepWrites
 from plans.web.run.page import RunView
+from plans.web.run.step_cards import StepCard
 from plans.web.standing.forms import BoundsForm
 
 _PROPOSED_TERM = timedelta(days=90)
@@ -44,6 +45,10 @@ class StandingPage:
     @property
     def changes(self) -> Changes | None:
         return self.view.changes if self.view else None
+
+    def cards(self) -> list[StepCard]:
+        """It is the playbook that is approved, so its preview's plan is only to be read."""
+        return [replace(card, editable=False) for card in self.view.cards] if self.view else []
 
     @property
     def is_ready(self) -> bool:
