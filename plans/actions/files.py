@@ -173,7 +173,7 @@ def ingest(
             _read(upload)
         except Fault as fault:
             if not (keep_unread and fault.code == "unreadable_file" and _has_rows(upload)):
-                raise Invalid(f"{upload.name} could not be read. {fault.message}") from None
+                raise Invalid(f"{upload.name} could not be read. {fault.message}") from fault
             upload.error = fault.message
             upload.database.unlink(missing_ok=True)
             upload.text.unlink(missing_ok=True)

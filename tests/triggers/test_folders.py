@@ -7,8 +7,10 @@ from unittest.mock import patch
 import pytest
 from django.utils import timezone
 
+from plans.actions import files
 from plans.actions.firing import folders, settling
 from plans.chores import firings, retention
+from plans.errors import Fault, Outlook
 from plans.models import AdminEntry, Firing, Notice, Run, Upload
 from tests.support.engine import approve
 from tests.support.triggers import add_trigger, change, drop, firings_of, tick
@@ -160,6 +162,17 @@ def test_an_unreadable_file_fails_once_and_holds_up_no_other(api, report, folder
     tick()
     assert [each["state"] for each in firings_of(api, trigger)] == ["failed", "started"]
     assert "empty.csv could not be read" in Notice.objects.get().detail
+
+
+@pytest.mark.parametrize(("crashes", "state"), [(2, "started"), (3, "failed")])
+def test_a_reader_that_is_killed_is_given_the_file_again(api, report, folder, crashes, state):
+    watch(api, report, folder)
+    drop(folder, "a.csv", export(1))
+    with patch.object(files, "ask_child", side_effect=Fault("crashed", "Gone.", Outlook.PASSING)):
+        for _ in range(crashes):
+            tick()
+    tick()
+    assert Firing.objects.get().state == state
 
 
 def test_a_file_from_before_a_restore_is_in_doubt(api, report, folder):

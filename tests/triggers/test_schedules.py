@@ -11,14 +11,7 @@ from plans.actions.firing import clock, due, starting
 from plans.models import Firing, Notice, Run
 from tests.support.engine import Crash, approve, settle
 from tests.support.plans import ask, calc
-from tests.support.triggers import (
-    add_trigger,
-    change,
-    fire,
-    firings_of,
-    import_playbook,
-    tick,
-)
+from tests.support.triggers import add_trigger, change, fire, firings_of, import_playbook, tick
 
 pytestmark = pytest.mark.usefixtures("at")
 
@@ -190,12 +183,8 @@ def test_idle_triggers_cost_a_constant_number_of_queries(api, playbook, report, 
             add_trigger(api, playbook)
             add_trigger(api, playbook, "webhook")
             add_trigger(api, report, "folder", sources={"sales": {"folder": str(folder)}})
-        ticker = clock.Clock()
-        with (
-            patch.object(ticker, "_submit", lambda lane, subject, task: task()),
-            CaptureQueriesContext(connection) as queries,
-        ):
-            ticker.tick()
+        with CaptureQueriesContext(connection) as queries:
+            clock.Clock(lambda lane, subject, task: task()).tick()
         return len(queries)
 
     (folder / "old.csv").write_text("a\n1\n")

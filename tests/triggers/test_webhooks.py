@@ -34,6 +34,7 @@ def test_a_call_starts_a_run_whose_inputs_stay_text(api, hook):
     assert reply.code == 201
     assert reply.keys() == {"id", "status"}
     assert api.reload(reply)["inputs"] == {"who": "{{ today }}"}
+    assert approve(api, api.reload(reply))["answer"] == "{{ today }}"
 
 
 def test_files_are_named_after_the_tables(api, report):

@@ -43,7 +43,9 @@ def _places(sources: JsonObject) -> Hashable:
 
 
 class Clock:
-    def __init__(self) -> None:
+    def __init__(self, submit: Submit | None = None) -> None:
+        """Tasks go to its own threads, unless `submit` takes them."""
+        self._submit = submit or self._submit_to_lane
         self._stopping = threading.Event()
         self._lanes: dict[Hashable, ThreadPoolExecutor] = {}
         self._at_work: set[Hashable] = set()
@@ -74,7 +76,7 @@ class Clock:
             self.tick()
         connection.close()
 
-    def _submit(self, lane: Hashable, subject: Hashable, task: Task) -> None:
+    def _submit_to_lane(self, lane: Hashable, subject: Hashable, task: Task) -> None:
         def work() -> None:
             _guarded(task)
             self._at_work.discard(subject)

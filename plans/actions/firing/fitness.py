@@ -8,11 +8,13 @@ from django.utils import timezone
 
 from plans.actions.firing import firings
 from plans.actions.lookup import has_access
+from plans.config.limits import checked_text
 from plans.engine.core import outbox
 from plans.errors import Invalid
 from plans.language import schedules
 from plans.language.document import read_document
 from plans.language.expressions import ExpressionError
+from plans.language.filling import filled_description
 from plans.language.validation import input_objections
 from plans.language.values import JsonObject
 from plans.language.wording import shorten, suggestion
@@ -41,6 +43,9 @@ def input_values(
     for name, value in (document.input_values() | values).items():
         if value is None and is_whole:
             raise Invalid(f"The input `{name}` needs a value.", field=f"inputs.{name}")
+    if is_whole:
+        # The run's goal spells out its inputs, and has a limit.
+        checked_text(filled_description(version.goal, document.input_values() | values), "goal")
     return values
 
 

@@ -15,7 +15,7 @@ from plans.actions.firing.folders import Listed
 from plans.actions.firing.sources import DownloadSource, FolderSource, Source
 from plans.engine.calls import provider_queue
 from plans.engine.core import database
-from plans.errors import Fault, Outlook, TooLarge
+from plans.errors import Fault, Invalid, Outlook, TooLarge
 from plans.language.values import JsonObject
 from plans.language.wording import megabytes
 from plans.models import ProviderGate, Trigger, Upload
@@ -55,9 +55,19 @@ def take(trigger: Trigger, name: str, file: "File[bytes]") -> JsonObject:
     if not upload:
         database.release_connection()
         upload = Upload(owner_id=trigger.owner_id, trigger=trigger, name=name, size=file.size)
+        _read(upload, file)
+    return {"upload": str(upload.id), "name": name, "sha256": upload.sha256}
+
+
+def _read(upload: Upload, file: "File[bytes]") -> None:
+    try:
         # The playbook's choices may yet make sense of a file that cannot be read without them.
         ingest(upload, file, keep_unread=True)
-    return {"upload": str(upload.id), "name": name, "sha256": upload.sha256}
+    except Invalid as refusal:
+        # A reader that was killed, as all are when the server stops, says nothing of the file.
+        if isinstance(refusal.__cause__, Fault) and refusal.__cause__.outlook == Outlook.PASSING:
+            raise Fault(refusal.__cause__.code, str(refusal), Outlook.PASSING) from None
+        raise
 
 
 def _newest(source: FolderSource) -> Listed:

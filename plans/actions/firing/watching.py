@@ -1,7 +1,9 @@
 """Recording a firing for each new file in a folder trigger's folders."""
 
 import hashlib
+from collections import Counter
 from contextlib import suppress
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -13,8 +15,11 @@ from plans.errors import Fault, Outlook, Refusal
 from plans.language.values import JsonObject
 from plans.models import Firing, Notice, Trigger
 
+_MOST_TRIES = 3
+# How often this process has met a fault in taking a file for a trigger.
+_tries: Counter[tuple[UUID, Listed]] = Counter()
 # For each trigger, the last notice of an unreadable folder that this process has queued.
-_told: dict[object, str] = {}
+_told: dict[UUID, str] = {}
 
 
 def note_present_files(trigger: Trigger, sources_before: JsonObject) -> None:
@@ -66,9 +71,11 @@ def _take(as_listed: Trigger, file: Listed, present: list[Listed]) -> None:
     except Refusal as refusal:
         failure = refusal.for_programs
     except Fault as fault:
-        if fault.outlook == Outlook.PASSING:
+        _tries[as_listed.pk, file] += 1
+        if fault.outlook == Outlook.PASSING and _tries[as_listed.pk, file] < _MOST_TRIES:
             return
         failure = fault.message
+    del _tries[as_listed.pk, file]
     with firings.locked(as_listed.pk) as trigger:
         if trigger.paused or trigger.deleted_at or not _is_new(trigger, file):
             return

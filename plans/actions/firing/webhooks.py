@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from plans.actions.files import require_read
 from plans.actions.firing import firings, fitness, intake, starting
+from plans.actions.refusals import invalid_on_fault
 from plans.errors import Conflict, Invalid, NotFound, TooMany
 from plans.language.values import JsonObject
 from plans.language.wording import count
@@ -66,7 +67,10 @@ def call(
     except Invalid as refusal:
         advice = "Send each file as a multipart field named after its table."
         raise Invalid(f"{refusal} {advice}") from None
-    taken = {table: intake.take(trigger, file.name or table, file) for table, file in files.items()}
+    with invalid_on_fault():
+        taken = {
+            name: intake.take(trigger, file.name or name, file) for name, file in files.items()
+        }
     if not version.readings:
         for each in taken.values():
             require_read(Upload.objects.get(pk=each["upload"]))
