@@ -24,6 +24,7 @@ NAMES = (
     "papers",
     "analysis",
     "preview",
+    "triggers",
 )
 
 

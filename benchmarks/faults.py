@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks import fired_runs
 from benchmarks.trial import Report, Trial, executor
 from tests.support.cluster import Cluster
 from tests.support.live_server import LiveWorker
@@ -67,6 +68,7 @@ def run_benchmark(folder: Path, rounds: int, seed: int) -> dict[str, Report]:
             OPENAI_BASE_URL=models.url,
             PLANROOM_EXECUTOR_MODEL="cheap",
             PLANROOM_LEASE_SECONDS=str(LEASE_SECONDS),
+            **fired_runs.variables(folder),
         )
         try:
             span = Trial(cluster.start(), smtp, seed).time_a_round()

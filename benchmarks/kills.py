@@ -9,6 +9,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks import fired_runs
 from benchmarks.trial import Report, Trial, executor
 from tests.support.cluster import Cluster
 from tests.support.live_server import LiveServer
@@ -28,6 +29,7 @@ def run_benchmark(
             OPENAI_BASE_URL=models.url,
             PLANROOM_EXECUTOR_MODEL="cheap",
             PLANROOM_LEASE_SECONDS="0.5",
+            **fired_runs.variables(folder),
         )
         try:
             trial = Trial(server.start(), smtp, seed)

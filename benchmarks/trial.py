@@ -12,6 +12,7 @@ from typing import Any
 
 import httpx2
 
+from benchmarks.fired_runs import KINDS, FiredRun
 from tests.support.cluster import Cluster
 from tests.support.live_server import LiveServer
 from tests.support.mail_server import MailServer
@@ -23,6 +24,8 @@ RUNS_A_KILL = 2
 MESSAGES = ("literal", "computed", "agent")
 # Every third kill is aimed at the gap between the mail server's acceptance and our commit.
 AIMED_EVERY = 3
+# Every sixth comes early, while a trigger is starting one of the runs.
+EARLY_EVERY = 6
 
 
 @dataclass
@@ -32,6 +35,10 @@ class Report:
     kills_in_the_gap: int = 0
     # Kills that came before both runs had been seen to end.
     kills_mid_run: int = 0
+    # Kills that came before a trigger's run had been seen.
+    kills_while_firing: int = 0
+    # How many runs each trigger started.
+    firings: dict[str, int] = field(default_factory=dict)
     outcomes: Counter[str] = field(default_factory=Counter)
     statuses: Counter[str] = field(default_factory=Counter)
     arrivals: dict[str, int] = field(default_factory=dict)
@@ -45,13 +52,17 @@ class Report:
             if status != "succeeded"
         ]
         wrong += [f"{subject} was not meant to be sent" for subject in self.strays]
+        wrong += [f"{name} fired {n} times" for name, n in self.firings.items() if n != 1]
         return wrong
 
     def lines(self) -> list[str]:
         once = sum(times == 1 for times in self.arrivals.values())
+        fired_once = sum(times == 1 for times in self.firings.values())
         return [
             f"Rounds: {self.kills}, of which {self.kills_mid_run} found a run unfinished",
             f"Rounds that left an accepted message in doubt: {self.kills_in_the_gap}",
+            f"Rounds that came before the trigger's run was seen: {self.kills_while_firing}",
+            f"Triggers that started exactly one run: {fired_once} of {len(self.firings)}",
             f"Runs: {dict(self.statuses)}; outcome decisions: {dict(self.outcomes)}",
             f"Messages that arrived exactly once: {once} of {len(self.arrivals)}",
             *(f"FAILED: {failure}" for failure in self.failures()[:20]),
@@ -62,6 +73,7 @@ class Trial:
     def __init__(self, server: LiveServer | Cluster, smtp: MailServer, seed: int) -> None:
         self.server, self.smtp, self.random = server, smtp, random.Random(seed)
         self.report, self._earlier = Report(), set(smtp.subjects)
+        self._fired: list[FiredRun] = []
 
     def time_a_round(self) -> float:
         """The first round also loads the model client, so it is not typical."""
@@ -81,6 +93,8 @@ class Trial:
         """`span` is the time that an undisturbed round takes."""
         is_aimed = self.report.kills % AIMED_EVERY == 0
         runs = self._start_runs(f"round{len(self.smtp.messages)}")
+        if self.report.kills % EARLY_EVERY == 1:
+            span /= 5
         delay = self.random.uniform(0, 0.02 if is_aimed else span)
         target = len(self.smtp.messages) + self.random.randint(1, RUNS_A_KILL * len(MESSAGES))
         self.smtp.hold_from = target if is_aimed else None
@@ -91,6 +105,8 @@ class Trial:
             eventually(lambda: len(self.smtp.messages) >= target)
         time.sleep(delay)
         struck.set()
+        if not self._fired[-1].run_id:
+            self.report.kills_while_firing += 1
         strike()
         self.smtp.hold_from = None
         done_before = self.report.outcomes["done"]
@@ -109,10 +125,17 @@ class Trial:
         self.report.strays = sorted(arrived.keys() - expected.keys() - self._earlier)
 
     def _count_statuses(self, runs: list[Any]) -> None:
-        self.report.statuses.update(self.server.api.reload(run)["status"] for run in runs)
+        self.report.statuses.update(self._reload(run)["status"] for run in runs)
+        fired = self._fired[-1]
+        self.report.firings[f"{fired.name} ({fired.kind})"] = fired.count_runs()
+
+    def _reload(self, run: Any) -> Any:
+        run_id = run.find() if isinstance(run, FiredRun) else run["id"]
+        return self.server.api.get(f"/runs/{run_id}") if run_id else None
 
     def _start_runs(self, label: str) -> list[Any]:
-        runs = []
+        """The last is started by a trigger."""
+        runs: list[Any] = []
         for name in (f"{label}-{number}" for number in range(RUNS_A_KILL)):
             self.report.arrivals |= {f"{name}-{kind}": 0 for kind in MESSAGES}
             steps = [
@@ -126,8 +149,20 @@ class Trial:
                     needs=["literal"],
                 ),
             ]
-            runs.append(self.server.api.start(*steps, document={"answer": "Sent."}))
+            if len(runs) < RUNS_A_KILL - 1:
+                runs.append(self.server.api.start(*steps, document={"answer": "Sent."}))
+            else:
+                runs.append(self._fire(name, steps))
         return runs
+
+    def _fire(self, name: str, steps: list[Any]) -> FiredRun:
+        # The order of the kinds shifts, so that each meets every sort of round.
+        turn = len(self._fired) + len(self._fired) // len(KINDS)
+        web = self.server.webs[0] if isinstance(self.server, Cluster) else self.server
+        fired = FiredRun(web, KINDS[turn % len(KINDS)], name, steps)
+        self._fired.append(fired)
+        fired.set_off()
+        return fired
 
     def _approve_until(self, struck: threading.Event, runs: list[Any]) -> None:
         with suppress(httpx2.TransportError, ValueError):  # Refused, or cut off in mid-reply.
@@ -142,7 +177,7 @@ class Trial:
     def _answer(self, run: Any, doubts: bool = True) -> bool:
         """Act as the person would. True once the run has ended."""
         api = self.server.api
-        if (run := api.reload(run)).code != 200:
+        if not (run := self._reload(run)) or run.code != 200:
             return False
         for index, decision in enumerate(run["decisions"]):
             action = "approve"

@@ -11,6 +11,7 @@ from tests.support.api import RemoteApi
 from tests.support.plans import SALES, TOP_SELLER, ask, calc, mail, sql, tool
 from tests.support.sessions import cookie_of, sign_in, sign_up, visitor
 from tests.support.threads import will_plan
+from tests.support.triggers import add_trigger, fire, import_playbook
 
 QUIET = {"answer": "Done."}
 SECRET = """
@@ -73,7 +74,13 @@ def test_back_up_send_restore_resume_and_no_second_email_goes(
     ]
     run = api.wait_for(api.decide(api.start(ask(), *letters, document=QUIET), "approve"), "waiting")
     other = api.start(ask(), mail(body="Other news.", needs=["ask"]), document=QUIET)
+    playbook = import_playbook(api, calc("sum"))
+    hook = add_trigger(api, playbook, "webhook")
+    add_trigger(api, playbook, cron="0 0 29 2 *")
     assert old.manage("backup", backup).returncode == 0
+    with ZipFile(backup) as zipped:
+        secret = hook["url"].rpartition("/")[2].encode()
+        assert not any(secret in zipped.read(name) for name in zipped.namelist())
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     api.wait_for(api.decide(run, "answer", text="Go"), "waiting")
     assert smtp.subjects == ["News"]
@@ -88,6 +95,11 @@ def test_back_up_send_restore_resume_and_no_second_email_goes(
     assert "sk-kept" in new.manage("shell", "-c", SECRET).stdout
     api = new.start().api
     assert_whole(new, api, report, export)
+    triggers = api.get("/triggers")["items"]
+    assert [each["paused"] for each in triggers] == [True, True]
+    assert [each["next_due_at"] for each in triggers] == [None, None]
+    assert "restored from a backup" in triggers[0]["pause_reason"]
+    assert fire(api, hook)["status"] == "review"
     run = api.reload(run)
     assert run["status"] == "paused"
     assert run["error"]["code"] == "restored"

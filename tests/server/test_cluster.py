@@ -96,6 +96,7 @@ def test_the_kill_test_holds_with_a_worker(tmp_path):
     report = kills.run_benchmark(tmp_path, kills=2, seed=1, cluster=True)
     assert report.failures() == []
     assert report.kills_in_the_gap >= 1
+    assert len(report.firings) == 4
 
 
 def test_redis_without_postgresql_changes_nothing_and_says_so(make_server):

@@ -11,6 +11,7 @@ def test_ten_kills_lose_nothing_and_repeat_nothing(tmp_path):
     assert report.failures() == []
     assert report.kills == 10
     assert report.kills_in_the_gap >= 3
+    assert len(report.firings) == 12
 
 
 def test_without_the_intent_record_mail_is_repeated(tmp_path):
