@@ -55,7 +55,7 @@ def test_no_page_has_a_serious_violation(page, server, sign_up, model_server, sn
         agent("b", tools=["calculator"]),
         mail(),
         files=[file],
-        document={"answer": "{{ b.text }}"},
+        document={"answer": "{{ b.text }}", "schedule": {"cron": "0 8 * * 1"}},
     )
     api.wait_for(api.decide(done, "approve"), "succeeded")
     asking = api.start(

@@ -45,7 +45,7 @@ class Forecast:
     def of_form(cls, form: TriggerForm) -> "Forecast":
         """From as much of the form as is sound."""
         form = form.as_shown()
-        gaps = [(f.label, str(f.errors[0])) for part in form.parts for f in part if f.errors]
+        gaps = [(str(f.label), str(f.errors[0])) for part in form.parts for f in part if f.errors]
         draft = Trigger(kind=form.trigger.kind, time_zone=form.trigger.time_zone)
         draft.inputs, draft.sources = form.values.inputs(), form.files.sources
         if form.when.is_valid():

@@ -115,7 +115,7 @@ class InputsForm(Form):
             for name in dates.shifts:
                 for field in {f"input_{name}", f"expression_{name}"} - {self.field_of(name)}:
                     self.errors.pop(field, None)
-        values = {}
+        values: JsonObject = {}
         for name, given in self._given().items():
             try:
                 values |= inputs_on({name: given}, timezone.localdate())

@@ -1,10 +1,12 @@
 """Triggers with their last runs and what needs attention, in a constant number of queries."""
 
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from plans.actions.standing import standings_of
+from plans.language.values import JsonObject
 from plans.language.wording import count
 from plans.models import Firing, Run, Trigger, User
 from plans.models.triggers import TriggerQuerySet
@@ -40,14 +42,14 @@ def rows_of(triggers: TriggerQuerySet, user: User) -> list[Row]:
             held=Count("pk", filter=Q(run__status__in=_HELD)),
         )
     )
-    by_trigger = {each["trigger"]: each for each in tallies}
+    by_trigger: dict[UUID, JsonObject] = {each["trigger"]: dict(each) for each in tallies}
     wanted = {each[key] for each in by_trigger.values() for key in ("latest", "latest_run")}
     firings = {each.pk: each for each in with_runs(Firing.objects.filter(pk__in=wanted), user)}
     rows, standings = [], standings_of(triggers)
     for trigger in triggers.select_related("playbook", "owner").defer("seen_files"):
         tally = by_trigger.get(trigger.pk, {})
-        row = Row(trigger, firings.get(tally.get("latest_run")))
-        row.attention = _attention(row, firings.get(tally.get("latest")), tally.get("held", 0))
+        row = Row(trigger, firings.get(tally.get("latest_run", 0)))
+        row.attention = _attention(row, firings.get(tally.get("latest", 0)), tally.get("held", 0))
         if (standing := standings.get(trigger.pk)) and standing.lapse_reason:
             row.attention.append("Its standing approval has lapsed.")
         rows.append(row)
