@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def keep_who_was_told(apps, schema_editor):
+def keep_who_was_told(apps: Any, schema_editor: Any) -> None:
     """A notice with no delivery is never sent, and keeps its decision from being told again."""
     Decision, Notice = apps.get_model("plans", "Decision"), apps.get_model("plans", "Notice")
     told = Decision.notified.through.objects.filter(decision__status="open")

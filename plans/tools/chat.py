@@ -91,7 +91,7 @@ def _plugin_for(address: str) -> Any:
     import apprise
 
     # A web address stands for the scheme of the service that it belongs to.
-    parsed = apprise.plugins.url_to_dict(address)
+    parsed = apprise.plugins.url_to_dict(address)  # type: ignore[no-untyped-call]
     if not parsed or parsed["schema"] not in _SCHEMES:
         raise Fault("bad_address", _NOT_AN_ADDRESS)
     if parsed.get("template"):

@@ -30,7 +30,8 @@ from plans.tools.services import Kind, Service
 
 logger = logging.getLogger(__name__)
 
-Channel, State = Delivery.Channel, Delivery.State
+Channel = Delivery.Channel
+State = Delivery.State
 # A process that is told to stop waits for the round to end.
 _ROUND_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 60 * 60

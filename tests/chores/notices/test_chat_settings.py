@@ -28,10 +28,23 @@ def test_the_button_posts_and_says_how_that_went(admin, chat):
     assert "answered with status 403" in press_test(admin)
 
 
-def test_a_webhooks_own_address_is_understood(admin):
+@pytest.mark.parametrize(
+    ("address", "name"),
+    [
+        ("https://hooks.slack.com/services/T000/B000/XXXXXXXX", "Slack"),
+        (f"https://discord.com/api/webhooks/1234567890/{'x' * 64}", "Discord"),
+        ("https://chat.googleapis.com/v1/spaces/AAAA/messages?key=k&token=t", "Google Chat"),
+        (
+            "https://prod-1.westus.logic.azure.com:443/workflows/abc123/triggers/manual/paths/invoke"
+            "?api-version=2016-06-01&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=xyz",
+            "Teams",
+        ),
+        ("mmosts://chat.example.com/abcdef", "Mattermost"),
+    ],
+)
+def test_the_addresses_that_the_form_names_are_understood(admin, address, name):
     """Saving only reads the address, so nothing is sent to it."""
-    report = admin.add("chat", address="https://hooks.slack.com/services/T000/B000/XXXXXXXX")
-    assert "one for Slack" in report["message"]
+    assert name in admin.add("chat", address=address)["message"]
 
 
 @pytest.mark.parametrize(
