@@ -8,10 +8,12 @@ from zipfile import ZipFile
 import pytest
 
 from tests.support.api import RemoteApi
+from tests.support.outside import KIM, link_in, requests_of
 from tests.support.plans import SALES, TOP_SELLER, ask, calc, mail, sql, tool
 from tests.support.sessions import cookie_of, sign_in, sign_up, visitor
 from tests.support.threads import will_plan
 from tests.support.triggers import add_trigger, fire, import_playbook
+from tests.support.waiting import eventually
 
 QUIET = {"answer": "Done."}
 SECRET = """
@@ -188,11 +190,24 @@ def test_a_restored_thread_goes_on_with_its_facts_and_earlier_results(
     assert len(api.get(f"/runs/{first['id']}/thread")["items"]) == 3
 
 
-def test_a_restore_ends_sessions_tokens_and_links_and_lists_people(server, make_server, tmp_path):
+def link_to_a_decision(server, admin, smtp):
+    rules = {"budget_usd": 5, "budget_tokens": 9, "outside_addresses": KIM}
+    admin.post("/settings/rules", data=rules)
+    run = server.api.start(calc("a"))
+    eventually(lambda: server.api.post(requests_of(run), email=KIM).code == 201)
+    link = link_in(eventually(lambda: smtp.messages)[0])
+    assert visitor(server).get(link).status_code == 200
+    return link
+
+
+def test_a_restore_ends_sessions_tokens_and_links_and_lists_people(
+    server, make_server, tmp_path, smtp
+):
     token, browser = server.token, sign_up(server, "ada")
     server.manage("create_token", "bob")
     invited = browser.post("/settings/people/invite", data={"role": "admin"}).text
     links = re.findall(r"/join/[\w-]+", invited + server.manage("reset_password", "bob").stdout)
+    outside = link_to_a_decision(server, browser, smtp)
     server.manage("backup", tmp_path / "backup.zip")
     browser.close()
     server.stop()
@@ -200,6 +215,7 @@ def test_a_restore_ends_sessions_tokens_and_links_and_lists_people(server, make_
     new, printed = restored(make_server, tmp_path, tmp_path / "backup.zip")
     assert RemoteApi(new.start().url, token).get("/runs").code == 401
     assert [visitor(new).get(link).status_code for link in links] == [404, 404]
+    assert visitor(new).get(outside).status_code == 410
     assert visitor(new).get("/runs", headers={"Cookie": cookie_of(browser)}).is_redirect
     assert printed.splitlines()[-2:] == ["  ada (admin)", "  bob (member)"]
     assert stat.S_IMODE((tmp_path / "new").stat().st_mode) == 0o700

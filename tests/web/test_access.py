@@ -48,8 +48,8 @@ WHO = {
 PUBLIC = {"healthz", "setup", "login", "logout", "join", "outside", "outside-mail", "outside-file"}
 # A name stands for both methods of a page, unless it is followed by one.
 PAGES = {
-    "signed in": "profile password token-add new-goal runs inbox inbox-dismiss ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
-    "workers": "example files:POST playbooks:POST facts:POST",
+    "signed in": "profile password token-add new-goal runs inbox ledger ledger-csv usage files:GET playbooks:GET facts:GET triggers",
+    "workers": "example files:POST playbooks:POST facts:POST inbox-dismiss",
     "readers": """run compare trace trace-call trace-step trace-revision trace-decision trace-events run-export
         run-report run-bundle made-file made-file-read file:GET file-download playbook:GET playbook-export step-table
         grid grid-rows grid-workbook:GET call-table call-mail decision-mail preview-mail chart-rows thread turn-plan""",
@@ -80,10 +80,15 @@ ROUTES = {
         "GET /playbooks",
         "GET /facts",
         "GET /notices",
-        "POST /notices/dismiss",
         "GET /triggers",
     ],
-    "workers": ["POST /files", "POST /runs", "POST /playbooks/import", "POST /facts"],
+    "workers": [
+        "POST /files",
+        "POST /runs",
+        "POST /playbooks/import",
+        "POST /facts",
+        "POST /notices/dismiss",
+    ],
     "readers": [
         "GET /decisions/{question_id}/table",
         "GET /runs/{run_id}/thread",
