@@ -1,5 +1,9 @@
-"""A hundred runs at once on the embedded server, each followed by its own websocket."""
+"""Many runs at once on the embedded server, each followed by its own websocket.
 
+python -m benchmarks.crowd [--runs 100] [--people 1] [--rounds 3]
+"""
+
+import argparse
 import re
 import statistics
 import threading
@@ -7,18 +11,19 @@ import time
 from bisect import bisect_left
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from itertools import dropwhile
+from dataclasses import dataclass
+from itertools import cycle, dropwhile, islice
 from typing import Any
 
 import psutil
 from websockets.exceptions import ConnectionClosed
 
-from benchmarks.harness import approved_at, finished, moment, serving, spread, unpreviewed
+from benchmarks.harness import finished, moment, serving, spread, unpreviewed
+from tests.support.api import RemoteApi
 from tests.support.model_server import ModelServer, Stream, delta, ending
 from tests.support.plans import SALES, TOP_SELLER, agent, sql
-from tests.support.sessions import cookie_of, follow, sign_up
+from tests.support.sessions import cookie_of, follow, join, sign_up
 
-RUNS, REPEATS = 100, 3
 STEPS = [
     sql("top", TOP_SELLER),
     agent("words", "Describe these sales: {{ top.rows }}"),
@@ -26,15 +31,25 @@ STEPS = [
 ]
 # Five seconds of text.
 _TEXT = [piece for _ in range(50) for piece in (0.1, delta(content="Sales rose. "))]
+_ENDED = re.compile(r'id="run-status"[^>]*>(Succeeded|Failed|Cancelled)')
+_MOST_SECONDS = 900
+
+
+@dataclass
+class Person:
+    api: Any
+    cookie: str
+    files: list[str]
 
 
 class Page(threading.Thread):
-    """Notes when it was shown each event."""
+    """Notes when it was shown each event, until it shows that the run has ended."""
 
     def __init__(self, socket: Any) -> None:
         super().__init__(daemon=True)
         self.socket, self.saw_text = socket, False
         self.shown: list[tuple[int, float]] = []
+        self.is_drawn = threading.Event()
         self.start()
 
     def run(self) -> None:
@@ -43,6 +58,9 @@ class Page(threading.Thread):
                 self.saw_text = self.saw_text or message.startswith('<div id="stream-words"')
                 if seen := re.search(r'data-seen="(\d+)"', message):
                     self.shown.append((int(seen[1]), time.time()))
+                    self.is_drawn.set()
+                    if _ENDED.search(message):
+                        return
 
     def delay_of(self, event: Any) -> float | None:
         at = bisect_left(self.shown, (event["number"], 0))
@@ -59,31 +77,65 @@ class Memory(threading.Thread):
         with suppress(psutil.NoSuchProcess):
             while True:
                 family = [self.server, *self.server.children(recursive=True)]
-                self.peak = max(self.peak, sum(each.memory_info().rss for each in family))
+                self.peak = max(self.peak, sum(map(_memory_of, family)))
                 time.sleep(0.25)
+
+
+def _memory_of(process: psutil.Process) -> int:
+    """A child may end while the others are counted."""
+    with suppress(psutil.NoSuchProcess):
+        return int(process.memory_info().rss)
+    return 0
 
 
 def _is_before_approval(event: Any) -> bool:
     return event["kind"] != "decision.answered"
 
 
-def one_round(server: Any, models: ModelServer, cookie: str) -> dict[str, float]:
-    api, all_approved = server.api, threading.Event()
+def _cpu_seconds(server: Any) -> float:
+    return float(sum(psutil.Process(server.process.pid).cpu_times()[:2]))
+
+
+def gather_people(server: Any, number: int) -> list[Person]:
+    with ExitStack() as browsers:
+        admin = browsers.enter_context(closing(sign_up(server, "ada")))
+        cookies = {"ada": cookie_of(admin)}
+        for name in (f"person{n}" for n in range(1, number)):
+            cookies[name] = cookie_of(browsers.enter_context(closing(join(server, admin, name))))
+    people = []
+    for name, cookie in cookies.items():
+        api = RemoteApi(server.url, server.manage("create_token", name).stdout.strip())
+        people.append(Person(api, cookie, [api.upload("sales.csv", SALES)["id"]]))
+    return people
+
+
+def one_round(server: Any, models: ModelServer, owners: list[Person]) -> dict[str, float]:
+    """`owners` has the owner of each run."""
+    all_approved = threading.Event()
     models.always("cheap", Stream([all_approved, *_TEXT, *ending()]))
-    files = [api.upload("sales.csv", SALES)["id"]]
-    runs = [unpreviewed(api, *STEPS, files=files) for _ in range(RUNS)]
-    with ExitStack() as sockets, ThreadPoolExecutor(4) as people:
-        pages = [Page(sockets.enter_context(follow(server, run, cookie))) for run in runs]
-        runs = list(people.map(lambda run: api.decide(run, "approve"), runs))
+    with ExitStack() as sockets, ThreadPoolExecutor(4) as clients:
+        runs = list(clients.map(lambda who: unpreviewed(who.api, *STEPS, files=who.files), owners))
+        owned = list(zip(owners, runs, strict=True))
+        pages = [Page(sockets.enter_context(follow(server, r, who.cookie))) for who, r in owned]
+        for page in pages:
+            page.is_drawn.wait(_MOST_SECONDS)
+        cpu_before, deadline = _cpu_seconds(server), time.monotonic() + _MOST_SECONDS
+        list(clients.map(lambda who, run: who.api.decide(run, "approve"), owners, runs))
         all_approved.set()
-        runs = [finished(api, run) for run in reversed(runs)][::-1]
-        time.sleep(6)  # A page's heartbeat.
-    traces = [list(dropwhile(_is_before_approval, api.events(run))) for run in runs]
+        last_approval = time.time()
+        for page in pages:
+            page.join(max(0, deadline - time.monotonic()))
+        cpu_seconds = _cpu_seconds(server) - cpu_before
+    runs = [finished(who.api, who.api.reload(run)) for who, run in owned]
+    traces = [list(dropwhile(_is_before_approval, who.api.events(run))) for who, run in owned]
+    first_approval = min(moment(trace[0]["created_at"]) for trace in traces)
     delays = [page.delay_of(e) for page, trace in zip(pages, traces, strict=True) for e in trace]
     known = [delay for delay in delays if delay is not None]
     return {
         "Seconds until all had succeeded": max(moment(run["finished_at"]) for run in runs)
-        - approved_at(api, runs[0]),
+        - first_approval,
+        "Seconds until all were approved": last_approval - first_approval,
+        "CPU seconds of the server's own process": cpu_seconds,
         "Events never shown": len(delays) - len(known),
         "Expired leases": sum(e["kind"] == "job.lost_worker" for each in traces for e in each),
         "Pages that showed streamed text": sum(page.saw_text for page in pages),
@@ -93,11 +145,16 @@ def one_round(server: Any, models: ModelServer, cookie: str) -> dict[str, float]
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--people", type=int, default=1, help="one may have 200 runs open")
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
     with closing(ModelServer()) as models:
         with serving(OPENAI_BASE_URL=models.url, PLANROOM_EXECUTOR_MODEL="cheap") as server:
             memory = Memory(server.process.pid)
-            with closing(sign_up(server, "ada")) as browser:
-                rounds = [one_round(server, models, cookie_of(browser)) for _ in range(REPEATS)]
+            owners = list(islice(cycle(gather_people(server, options.people)), options.runs))
+            rounds = [one_round(server, models, owners) for _ in range(options.rounds)]
             errors = [line for line in server.output.splitlines() if " ERROR " in line]
         for name in rounds[0]:
             print(f"{name}: {spread(each[name] for each in rounds)}")

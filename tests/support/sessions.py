@@ -1,5 +1,7 @@
 """A signed-in person at a real server, without a browser."""
 
+import re
+
 import httpx2
 from websockets.sync.client import connect
 
@@ -10,13 +12,21 @@ def visitor(server):
 
 
 def sign_up(server, username):
+    return _make_account(server, server.setup_link, username)
+
+
+def join(server, admin, username):
+    """A member, invited from the browser `admin`."""
+    invited = admin.post("/settings/people/invite", data={"role": "member"}).text
+    return _make_account(server, re.search(r"/join/[\w-]+", invited)[0], username)
+
+
+def _make_account(server, link, username):
     browser = visitor(server)
-    browser.get(server.setup_link)
+    browser.get(link)
     browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
     account = {"name": "Ada", "email": "a@example.com", "time_zone": "UTC"}
-    browser.post(
-        server.setup_link, data=account | {"username": username, "password": "correct horse"}
-    )
+    browser.post(link, data=account | {"username": username, "password": "correct horse"})
     browser.headers["X-CSRFToken"] = browser.cookies["planroom_csrf"]
     return browser
 
