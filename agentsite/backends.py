@@ -50,7 +50,7 @@ def verified_redis(url: str) -> str:
 
 def channel_layer(redis_url: str) -> Config:
     if not redis_url:
-        return {"BACKEND": "channels.layers.InMemoryChannelLayer"}
+        return {"BACKEND": "plans.engine.core.channel_layer.LocalChannelLayer"}
     if not redis_url.startswith(("redis://", "rediss://")):
         raise BadSetting("REDIS_URL must look like redis://host:6379/0 (redis, rediss).")
     if not (find_spec("celery") and find_spec("channels_redis")):

@@ -86,7 +86,7 @@ def change_password(user: User, present: str, password: str) -> None:
         raise Invalid("That is not your present password.")
     user.set_password(password)
     user.save(update_fields=["password"])
-    push.inbox_changed(user.pk)
+    push.access_changed(user.pk)
 
 
 def require_admin(user: User) -> None:

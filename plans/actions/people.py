@@ -86,7 +86,7 @@ def accept(code: str, password: str, username: str = "", **profile: str) -> User
         what = "set a new password" if invitation.user else f"joined as {user.role.label.lower()}"
         AdminEntry.add(user, "person.joined", f"{user.username} {what}.")
     forget_failed_sign_ins(username=user.username)
-    push.inbox_changed(user.pk)
+    push.access_changed(user.pk)
     return user
 
 
@@ -105,7 +105,7 @@ def change_role(admin: User, user_id: int, role: str, shown_role: str) -> None:
         revoke_disallowed()
         text = f"{user.username} is now {user.role.label.lower()}, and was {shown_role}."
         AdminEntry.add(admin, "person.changed", text)
-    push.inbox_changed(user.pk)
+    push.access_changed(user.pk)
 
 
 def deactivate(admin: User, user_id: int) -> None:
@@ -116,7 +116,7 @@ def deactivate(admin: User, user_id: int) -> None:
             _set_active(user, False)
             lapses.look_over(user)
             AdminEntry.add(admin, "person.changed", f"{user.username} is deactivated.")
-    push.inbox_changed(user.pk)
+    push.access_changed(user.pk)
 
 
 def cancel_runs(actor: Actor, user_id: int) -> None:

@@ -65,7 +65,7 @@ def share(
         _set_access(actor, thing, person, level)
         revoke_disallowed()
         lapses.look_over(person)
-    push.inbox_changed(person.pk)
+    push.access_changed(person.pk)
     return thing
 
 

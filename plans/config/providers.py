@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from plans.errors import Fault
 from plans.language.wording import suggestion
@@ -12,6 +13,7 @@ from plans.llm.profiles import OPENAI_URL
 from plans.llm.types import Endpoint
 from plans.models import ModelPrice, Provider, RoleModel
 from plans.models.fields import decrypt
+from plans.models.prepared import prepared
 
 ENVIRONMENT = "Environment"
 _in_this_process: dict[str, Endpoint] = {}
@@ -25,11 +27,16 @@ def endpoint_for(role: str) -> Endpoint | None:
     if role in _in_this_process:
         return _in_this_process[role]
     other = "executor" if role == "planner" else "planner"
-    chosen = {row.role: row for row in RoleModel.objects.select_related("provider")}
+    chosen = {row.role: row for row in _role_models()}
     row = chosen.get(role)
     endpoint = _chosen(role, row) or _chosen(other, chosen.get(other)) or _default(role)
     effort = effort_in_environment(role) or (row.effort if row else "")
     return replace(endpoint, effort=effort) if endpoint else None
+
+
+@prepared
+def _role_models() -> QuerySet[RoleModel]:
+    return RoleModel.objects.all()
 
 
 def use_in_this_process(role: str, provider: str, model: str) -> None:

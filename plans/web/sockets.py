@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +15,9 @@ from channels.security.websocket import WebsocketDenier
 from django.conf import settings
 from django.contrib.auth import HASH_SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
 from django.db import DatabaseError
+from django.db.models import QuerySet
 from django.http.request import split_domain_port, validate_host
 from django.template.loader import render_to_string
 from django.urls import path, re_path
@@ -27,8 +29,10 @@ from plans.engine.core import database, push
 from plans.errors import NotFound
 from plans.language.values import JsonObject
 from plans.models import User
+from plans.models.prepared import prepared
 from plans.shares import serve_request_of
 from plans.web.inbox import Inbox
+from plans.web.run.redrawing import Bursts, Drawings
 from plans.web.run.updates import render_run
 from plans.web.threads.page import render_thread
 
@@ -36,8 +40,7 @@ HEARTBEAT_SECONDS = 5
 HEARTBEAT = "<!-- still here -->"
 # Changes that come faster than this are sent together.
 _PAUSE_SECONDS = 0.08
-# More threads would only fight over the interpreter. Pages that queue skip to the latest state.
-_lookers = ThreadPoolExecutor(2, "pages")
+_drawings, _bursts = Drawings(), Bursts()
 _PLANNED_TITLE = re.compile(r'"title"\s*:\s*"((?:[^"\\]|\\.)*)"')
 
 
@@ -55,13 +58,13 @@ class Follower(AsyncWebsocketConsumer):
 
     async def connect(self) -> None:
         self.hinted = asyncio.Event()
+        self.user_id = getattr(self.scope["user"], "pk", None) or 0
         try:
             self.group = await database_sync_to_async(lambda: self.group_for(self._user()))()
         except NotFound:
             await self.close()
             return
-        # A change to the person's access is announced to their inbox.
-        self.groups_joined = {self.group, push.inbox_group(getattr(self.scope["user"], "pk", 0))}
+        self.groups_joined = {self.group, push.access_group(self.user_id)}
         await self.accept()
         self.follower = asyncio.create_task(self._follow())
 
@@ -90,10 +93,12 @@ class Follower(AsyncWebsocketConsumer):
                 for group in self.groups_joined:
                     await self.channel_layer.group_add(group, self.channel_name)
                 self.hinted.clear()
-                await self.send(await asyncio.wrap_future(_lookers.submit(self._look)))
+                drawn = _drawings.submit(self.user_id, self._look)
+                await self.send(await asyncio.wrap_future(drawn))
                 await asyncio.sleep(_PAUSE_SECONDS)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.hinted.wait(), HEARTBEAT_SECONDS)
+                    await asyncio.sleep(_bursts.seconds_to_gather(self.channel_name))
         except NotFound:
             await self.close(4403)
         except Exception:
@@ -111,15 +116,34 @@ class Follower(AsyncWebsocketConsumer):
 
     def _user(self) -> User:
         """The signed-in user, read each time so that signing out also ends the stream."""
-        session, signed_in = self.scope["session"], getattr(self.scope["user"], "pk", 0)
-        user = User.objects.filter(pk=signed_in or 0, is_active=True).first()
-        if user is None:
-            raise NotFound
-        stored = SessionStore(session.session_key).get(HASH_SESSION_KEY, "")
-        if not constant_time_compare(stored, user.get_session_auth_hash()):
-            raise NotFound  # They have signed out, or changed their password.
+        user = signed_in_user(self.user_id, self.scope["session"].session_key or "")
         serve_request_of(user.pk)
         return user
+
+
+def signed_in_user(user_id: int, session_key: str) -> User:
+    """Raises `NotFound` once they have signed out, changed their password or been deactivated."""
+    users, sessions = _active_user(user_id), _session(session_key)
+    if not (users and sessions):
+        raise NotFound
+    user: User = users[0]
+    data, expires_at = sessions[0]
+    stored = SessionStore().decode(data).get(HASH_SESSION_KEY, "")
+    if expires_at <= timezone.now():
+        raise NotFound
+    if not constant_time_compare(stored, user.get_session_auth_hash()):
+        raise NotFound
+    return user
+
+
+@prepared
+def _active_user(user_id: int) -> QuerySet[User]:
+    return User.objects.filter(pk=user_id, is_active=True)
+
+
+@prepared
+def _session(key: str) -> QuerySet[Session, tuple[str, datetime]]:
+    return Session.objects.filter(pk=key).values_list("session_data", "expire_date")
 
 
 class RunConsumer(Follower):

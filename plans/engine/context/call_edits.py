@@ -1,10 +1,14 @@
 """What people changed in a step's call when they were asked about it."""
 
 from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.language.values import JsonObject
 from plans.models import Decision, Run, User
 from plans.models.decision_kinds import CallShown
+from plans.models.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -16,11 +20,9 @@ class CallEdit:
 
 def latest_edits(run: Run) -> dict[str, CallEdit]:
     """By the id of each step whose own call was last approved in other words than the plan's."""
-    answered = run.decisions.filter(kind=Decision.Kind.CALL, action__in=("approve", "edit"))
     planned: dict[str, JsonObject] = {}
     edits: dict[str, CallEdit] = {}
-    of_steps = answered.filter(job__step_run__item_index=None, slot__isnull=False)
-    for decision in of_steps.select_related("answered_by"):
+    for decision in _approved_calls_of_steps(run.id):
         shown = decision.content_as(CallShown)
         before = edits.pop(shown.step, None)
         # A call that is asked about again begins as it was last edited.
@@ -33,3 +35,9 @@ def latest_edits(run: Run) -> dict[str, CallEdit]:
         elif before:
             edits[shown.step] = before
     return edits
+
+
+@prepared
+def _approved_calls_of_steps(run_id: UUID) -> QuerySet[Decision]:
+    calls = Decision.objects.filter(run=run_id, kind=Decision.Kind.CALL, slot__isnull=False)
+    return calls.filter(action__in=("approve", "edit"), job__step_run__item_index=None)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
@@ -37,6 +38,28 @@ def atomic() -> Iterator[None]:
         if connection.connection is None or not connection.is_usable():
             raise OperationalError(str(error)) from error
         raise
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """Every query inside sees the same commits. It is for reading, and no writer waits for it."""
+    if connection.in_atomic_block:
+        yield
+    elif connection.vendor == "postgresql":
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            # That limit frees a frozen writer's locks. A reader may be long at a large export.
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+            yield
+    else:
+        sqlite: Any = connection
+        sqlite.ensure_connection()  # Connecting would set the mode again.
+        usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            sqlite.transaction_mode = usual
 
 
 def _turn_to_write() -> ExitStack:

@@ -15,13 +15,14 @@ logger = logging.getLogger(__name__)
 _STREAM_TAIL = 20_000
 # Of the hints that come faster than this, only the latest of each kind is sent.
 _PAUSE_SECONDS = 0.04
-# So that streaming text cannot take all of a busy server's time.
-_SECONDS_A_HINT = 0.005
+# So that streaming text cannot take much of a busy server's time.
+_SECONDS_A_TEXT = 0.01
 
 
 class _Outbox:
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop, self._lock = loop, threading.Lock()
+    def __init__(self, loop: asyncio.AbstractEventLoop, seconds_a_hint: float) -> None:
+        self.loop, self._seconds_a_hint = loop, seconds_a_hint
+        self._lock = threading.Lock()
         self._hints: dict[tuple[str, str | None], JsonObject] = {}
         self._is_sending = False
 
@@ -41,7 +42,7 @@ class _Outbox:
                     await layer.group_send(group, message)
             except Exception as error:
                 logger.info("Open pages could not be told of a change: %s", error)
-            await asyncio.sleep(_PAUSE_SECONDS + len(hints) * _SECONDS_A_HINT)
+            await asyncio.sleep(_PAUSE_SECONDS + len(hints) * self._seconds_a_hint)
 
     def _take(self) -> dict[tuple[str, str | None], JsonObject]:
         with self._lock:
@@ -49,14 +50,15 @@ class _Outbox:
         return hints
 
 
-_outbox: _Outbox | None = None
+# One for each type of hint, so that a change to the rows never waits behind streamed text.
+_outboxes: dict[str, _Outbox] = {}
 
 
 def use_loop(loop: asyncio.AbstractEventLoop) -> None:
     """The in-memory layer is not thread-safe, and Redis's has a connection for each loop."""
-    global _outbox
-    if not (_outbox and _outbox.loop is loop):
-        _outbox = _Outbox(loop)
+    for hint_type, seconds_a_hint in (("rows.changed", 0), ("text.grew", _SECONDS_A_TEXT)):
+        if hint_type not in _outboxes or _outboxes[hint_type].loop is not loop:
+            _outboxes[hint_type] = _Outbox(loop, seconds_a_hint)
 
 
 def run_group(run_id: UUID) -> str:
@@ -83,11 +85,21 @@ def inbox_changed(user_id: int) -> None:
     _send(inbox_group(user_id), {"type": "rows.changed"})
 
 
+def access_group(user_id: int) -> str:
+    """All of a person's sockets."""
+    return f"access.{user_id}"
+
+
+def access_changed(user_id: int) -> None:
+    _send(access_group(user_id), {"type": "rows.changed"})
+
+
 def text_so_far(run_id: UUID, step_id: str, text: str) -> None:
     """Each push holds the whole text, so a page that missed one is whole again at the next."""
     _send(run_group(run_id), {"type": "text.grew", "step": step_id, "text": text[-_STREAM_TAIL:]})
 
 
 def _send(group: str, message: JsonObject) -> None:
-    if _outbox and _outbox.loop.is_running():
-        _outbox.put(group, message)
+    outbox = _outboxes.get(message["type"])
+    if outbox and outbox.loop.is_running():
+        outbox.put(group, message)

@@ -22,7 +22,6 @@ from plans.models.fields import ExactJSONField
 from plans.models.prepared import insert, prepared, store
 
 ViewT = TypeVar("ViewT")
-_TRIES = 3
 logger = logging.getLogger(__name__)
 
 _RUN_COLUMNS = [each.attname for each in Run._meta.concrete_fields]
@@ -154,7 +153,7 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
         if logger.isEnabledFor(logging.INFO):
             transaction.on_commit(partial(_log, events))
         if any(event.kind.startswith(("decision.", "run.status")) for event in events):
-            sharing = Share.objects.filter(run=change.run.root_id).values_list("user", flat=True)
+            sharing = [user_id for (user_id,) in _shared_with(change.run.root_id)]
             for user_id in (change.run.owner_id, *sharing):
                 transaction.on_commit(partial(push.inbox_changed, user_id), robust=True)
 
@@ -212,12 +211,12 @@ def _settle_status(change: Transition) -> None:
     if run.has_ended:
         return
     subtree = run.subtree()
-    working = set(Job.objects.filter(run__in=subtree).active().values_list("run", "kind"))
+    working = {(each, kind) for each, kind in _kinds_at_work(run.root_id) if each in subtree}
     if any(each.run.paused for each in (change, *change.above())):
         status = Run.Status.PAUSED
     elif working & {(run.id, Job.Kind.PLAN), (run.id, Job.Kind.REPLAN)}:
         status = Run.Status.PLANNING
-    elif Decision.objects.filter(run__in=subtree).reviews().exists():
+    elif any(each in subtree for (each,) in _runs_in_review(run.root_id)):
         status = Run.Status.REVIEW
     else:
         status = Run.Status.RUNNING if working else Run.Status.WAITING
@@ -226,18 +225,27 @@ def _settle_status(change: Transition) -> None:
         change.record("run.status", status=status)
 
 
+@prepared
+def _kinds_at_work(root_id: UUID) -> QuerySet[Job, tuple[UUID, str]]:
+    active = Job.objects.filter(run__root=root_id).active()
+    return active.order_by().values_list("run", "kind").distinct()
+
+
+@prepared
+def _runs_in_review(root_id: UUID) -> QuerySet[Decision, tuple[UUID]]:
+    return Decision.objects.filter(run__root=root_id).reviews().order_by().values_list("run")
+
+
+@prepared
+def _shared_with(root_id: UUID) -> QuerySet[Share, tuple[int]]:
+    return Share.objects.filter(run=root_id).values_list("user")
+
+
 def consistently(load: Callable[[], Run], read: Callable[[Run], ViewT]) -> ViewT:
-    """Every transition adds an event, so an unchanged count shows that none came between."""
+    """Read a run as it stood at one moment, between two transitions."""
     try:
-        for _ in range(_TRIES):
-            run = load()
-            before, view = run.progress(), read(run)
-            now = Run.objects.only("root", "event_count", "has_children").get(pk=run.pk)
-            if now.progress() == before:
-                return view
-        # A run this busy has to stand still for a moment.
-        with transition(run.pk) as change:
-            return read(change.run)
+        with database.snapshot():
+            return read(load())
     except DatabaseError:
         raise
     except Exception:

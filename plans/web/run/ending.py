@@ -57,10 +57,15 @@ class Ending:
         titles = {step.id: step.label for step in self.document.steps}
         return [(titles.get(each.step_id, each.step_id), each) for each in accepted]
 
+    @cached_property
+    def _files(self) -> list[tuple[str, str]]:
+        return self.context.not_replaced(progress.files_made(self.run))
+
     def files_made(self) -> list[tuple[str, str]]:
-        return self.context.not_replaced(progress.files_made(self.run))[:_MOST_FILES_LINKED]
+        return self._files[:_MOST_FILES_LINKED]
 
     def charts(self) -> list[Picture]:
-        made = self.context.not_replaced(progress.files_made(self.run))
         embedded = images_in(self.run.answer)
-        return charts_among([each for each in made if each[0] not in embedded], self.run.folder)
+        return charts_among(
+            [each for each in self._files if each[0] not in embedded], self.run.folder
+        )

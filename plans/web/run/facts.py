@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.config.providers import has_model
 from plans.engine.context.private_data import facts_for
 from plans.engine.context.run import RunContext
 from plans.models import Fact, Plan, Run, User
+from plans.models.prepared import prepared
 from plans.records import changed_facts
 from plans.records.changed_facts import ChangedFact
 
@@ -44,6 +48,12 @@ class RunFacts:
         return f"Go by the facts as they are now. These have been changed or deleted:\n{listed}"
 
     def remembered(self) -> list[Fact]:
-        if self.user is None:
+        if self.user is None or not _any_remembered_on(self.run.root_id):
             return []
         return list(Fact.objects.visible_to(self.user).filter(source_run=self.run.root_id))
+
+
+@prepared
+def _any_remembered_on(run_id: UUID) -> QuerySet[Fact, tuple[UUID]]:
+    """Most runs have none, which is cheaper to learn than who may see them."""
+    return Fact.objects.filter(source_run=run_id).values_list("pk")[:1]

@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from plans.actions import second_person
 from plans.actions.lookup import has_access
@@ -26,6 +28,7 @@ from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
 from plans.models import Access, Decision, Job, Plan, Replan, Run, StepRun, User
 from plans.models.decision_kinds import Kind, PlanShown, ReplanShown
+from plans.models.prepared import prepared
 from plans.web.common.comparison import Comparison
 from plans.web.common.results import Result
 from plans.web.run.changes import Changes
@@ -43,6 +46,8 @@ from plans.web.run.stale_text import StaleTextCard, stale_text_cards
 from plans.web.run.step_cards import StepCard
 from plans.web.run.triggers import RunTriggers
 
+_REVIEWS = (Kind.PLAN, Kind.REPLAN)
+
 
 @dataclass
 class RunView:
@@ -54,9 +59,13 @@ class RunView:
     def may_act(self) -> bool:
         return bool(self.user and has_access(self.user, self.run, Access.REVIEW))
 
+    @property
+    def is_theirs(self) -> bool:
+        return self.user is not None and self.user.pk == self.run.owner_id
+
     @cached_property
     def is_owner(self) -> bool:
-        return self.may_act and self.user == self.run.owner and not self.run.parent_id
+        return self.may_act and self.is_theirs and not self.run.parent_id
 
     def has_follow_ups(self) -> bool:
         if not (self.user and self.run.has_ended):
@@ -138,8 +147,9 @@ class RunView:
     def cards(self) -> list[StepCard]:
         if self.plan is None:
             return []
-        # Outputs can be large, so each is fetched only if its card is drawn.
-        rows = {row.step_id: row for row in self.run.step_runs.steps().defer("output")}
+        rows = {row.step_id: row for row in _step_rows(self.run.id)}
+        for row in rows.values():
+            row.run = self.run
         graph = self.plan.graph
         context = self.context
         names = {str(each.upload.database): str(each) for each in self.file_list.files}
@@ -193,8 +203,19 @@ class RunView:
             diagram = diagram.narrow
 
     @cached_property
+    def open_decisions(self) -> list[Decision]:
+        """Those of the run and its sub-plans, oldest first."""
+        subtree = self.run.subtree()
+        found = [each for each in _open_in_family(self.run.root_id) if each.run_id in subtree]
+        for each in found:
+            if each.run_id == self.run.id:
+                each.run = self.run
+        return found
+
+    @cached_property
     def review(self) -> Decision | None:
-        return self.run.decisions.reviews().first()
+        own = (each for each in self.open_decisions if each.run_id == self.run.id)
+        return next((each for each in own if each.kind in _REVIEWS), None)
 
     def review_card(self) -> DecisionCard | None:
         return DecisionCard(self.review) if self.review else None
@@ -204,13 +225,12 @@ class RunView:
         decisions: list[Decision] = []
         if self.run.root.is_over_budget:
             decisions += self.run.root.decisions.open().filter(kind=Kind.BUDGET)
-        below = Decision.objects.under(self.run).open()
-        decisions += below.exclude(kind__in=(Kind.PLAN, Kind.REPLAN, Kind.BUDGET))
+        decisions += [d for d in self.open_decisions if d.kind not in (*_REVIEWS, Kind.BUDGET)]
         return [DecisionCard(each, self.is_barred(each)) for each in decisions]
 
     def reviews_below(self) -> list[Decision]:
-        below = Decision.objects.under(self.run).reviews().exclude(run=self.run)
-        return list(below.select_related("run__parent_step"))
+        below = (each for each in self.open_decisions if each.run_id != self.run.id)
+        return [each for each in below if each.kind in _REVIEWS]
 
     def writes_again(self) -> list[StepCard]:
         shown = self.review.content if self.review else None
@@ -307,6 +327,8 @@ class RunView:
         return ""
 
     def paused_below(self) -> list[Run]:
+        if not self.run.has_children:
+            return []
         return list(Run.objects.filter(pk__in=self.run.subtree()[1:], paused=True))
 
     @cached_property
@@ -394,7 +416,7 @@ class RunView:
     @cached_property
     def whole_plan_job(self) -> Job | None:
         """Planning or finalizing, if either is under way."""
-        return self.run.jobs.active().exclude(kind__in=(Job.Kind.STEP, Job.Kind.PREVIEW)).first()
+        return next(iter(_whole_plan_jobs(self.run.id)), None)
 
     def delay(self) -> JsonObject | None:
         """Why `whole_plan_job` is waiting, if it is."""
@@ -404,5 +426,23 @@ class RunView:
         last = self.run.events.last()
         return last.data["error"] if last and last.kind == "job.delayed" else None
 
+    @cached_property
     def has_model(self) -> bool:
         return has_model()
+
+
+@prepared
+def _step_rows(run_id: UUID) -> QuerySet[StepRun]:
+    # Outputs can be large, so each is fetched only if its card is drawn.
+    return StepRun.objects.filter(run=run_id).steps().defer("output")
+
+
+@prepared
+def _open_in_family(root_id: UUID) -> QuerySet[Decision]:
+    return Decision.objects.filter(run__root=root_id).open()
+
+
+@prepared
+def _whole_plan_jobs(run_id: UUID) -> QuerySet[Job]:
+    active = Job.objects.filter(run=run_id).active()
+    return active.exclude(kind__in=(Job.Kind.STEP, Job.Kind.PREVIEW)).order_by("pk")

@@ -2,12 +2,14 @@
 
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.template.loader import render_to_string
 from django.utils import timezone
 
 from plans.actions.lookup import find_run
 from plans.engine.core.transitions import consistently
-from plans.models import Run, User
+from plans.models import Event, Run, User
+from plans.models.prepared import prepared
 from plans.web.run.page import RunView
 
 _STEP_EVENTS = ("step.", "item.", "call.", "job.", "preview.step.", "preview.item.")
@@ -36,9 +38,14 @@ def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str,
 
 
 def _only_steps_changed(run: Run, after: int) -> set[str] | None:
-    events = list(run.events.filter(number__gt=after).values_list("kind", "step_id"))
+    events = _events_after(run.id, after)
     just_steps = all(step_id and kind.startswith(_STEP_EVENTS) for kind, step_id in events)
     # While the run is held, a step that finishes also changes what can be edited.
     if not just_steps or run.paused or run.replan_id:
         return None
     return {step_id for _, step_id in events}
+
+
+@prepared
+def _events_after(run_id: UUID, number: int) -> QuerySet[Event, tuple[str, str]]:
+    return Event.objects.filter(run=run_id, number__gt=number).values_list("kind", "step_id")
