@@ -145,6 +145,7 @@ def call_webhook(request: HttpRequest, secret: str) -> Status[JsonObject] | Http
 
 def _brought(request: HttpRequest) -> tuple[JsonObject, dict[str, "File[bytes]"]]:
     files: dict[str, File[bytes]] = {}
+    body: Json
     if request.content_type == "multipart/form-data":
         body = {name: request.POST[name] for name in request.POST}
         if "inputs" in body:
