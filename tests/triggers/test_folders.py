@@ -55,7 +55,7 @@ def test_the_same_content_runs_once_and_the_owner_is_told(api, report, folder):
     drop(folder, "b.csv", export(1))
     tick()
     assert [each["state"] for each in firings_of(api, trigger)] == ["started", "missed"]
-    assert Notice.objects.get().cause == "stale_source"
+    assert "b.csv is the same" in Notice.objects.get(cause="stale_source").detail
 
 
 def test_a_queued_firing_keeps_a_file_that_is_then_replaced(api, report, folder, settings):
@@ -161,7 +161,7 @@ def test_an_unreadable_file_fails_once_and_holds_up_no_other(api, report, folder
     tick()
     tick()
     assert [each["state"] for each in firings_of(api, trigger)] == ["failed", "started"]
-    assert "empty.csv could not be read" in Notice.objects.get().detail
+    assert "empty.csv could not be read" in Notice.objects.get(cause="not_started").detail
 
 
 @pytest.mark.parametrize(("crashes", "state"), [(2, "started"), (3, "failed")])

@@ -25,7 +25,8 @@ def last_run(api, trigger):
 
 
 def causes():
-    return list(Notice.objects.values_list("cause", flat=True))
+    """Of the notices, but for those that say that a run waits in review."""
+    return list(Notice.objects.exclude(cause="held").values_list("cause", flat=True))
 
 
 def test_it_fires_once_when_it_is_due_and_waits_in_review_previewed(api, playbook, at):
