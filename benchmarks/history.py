@@ -1,4 +1,4 @@
-"""The queries and time that lists and traces take, as they grow tenfold."""
+"""The queries and CPU time that lists and traces take, as they grow tenfold."""
 
 import os
 import time
@@ -13,8 +13,10 @@ from tests.support.plans import calc
 REPEATS = 5
 LISTS = {
     "Run list": "/runs",
-    "Search for a rare word": "/runs?q=needle",
+    "Search for a common word": "/runs?q=vendor",
+    "Search for a word in no run": "/runs?q=needle",
     "Filter by status": "/runs?status=failed",
+    "Ledger": "/writes",
     "Inbox": "/inbox",
 }
 TRACES = {
@@ -32,11 +34,12 @@ def measure(browser: Any, label: str, path: str) -> None:
     times = []
     for _ in range(REPEATS + 1):
         with CaptureQueriesContext(connection) as queries:
-            started = time.perf_counter()
-            status = browser.get(path).status_code
-            times.append((time.perf_counter() - started) * 1000)
-        assert status == 200, (path, status)
-    print(f"  {label}: {len(queries)} queries, {spread(times[1:], 0)} ms")
+            started = time.process_time()
+            reply = browser.get(path)
+            times.append((time.process_time() - started) * 1000)
+        assert reply.status_code == 200, (path, reply.status_code)
+    size = len(reply.getvalue())
+    print(f"  {label}: {len(queries)} queries, {spread(times[1:], 0)} ms, {size // 1000} KB")
 
 
 def add_runs(owner: Any, count: int) -> None:
@@ -53,7 +56,7 @@ def add_runs(owner: Any, count: int) -> None:
         Run(
             id=(run_id := uuid.uuid4()),
             root_id=run_id,
-            goal_text=f"Report vendor spend for week {n} {'needle' if n % 1000 == 0 else ''}",
+            goal_text=f"Report vendor spend for week {n}",
             answer="Vendor spend was within every contract's cap. " * 5,
             status="succeeded" if n % 50 else "failed",
             **shared,
@@ -81,21 +84,34 @@ def main() -> None:
 
     from plans.actions.accounts import create_token
     from plans.engine.workers import process
-    from plans.models import Event, Run, User
+    from plans.models import Access, Event, Run, Share, User
     from tests.support.api import LocalApi
 
     override_settings(ALLOWED_HOSTS=["testserver"], PLANROOM_TOOLS=["benchmarks.tools"]).enable()
     call_command("migrate", verbosity=0)
     api, browser = LocalApi(create_token("ada")), Client()
-    browser.force_login(ada := User.objects.get())
+    ada = User.objects.get()
     process.start()
     runs = [long_run(api, 5, items) for items in (48, 500)]
     process.stop()
+    bob = User.objects.create_user("bob")
+    add_runs(bob, 50)
+    add_runs(ada, 200)
+    shared = ada.runs.all()[:200]
+    Share.objects.bulk_create(Share(user=bob, run=run, access=Access.REVIEW) for run in shared)
+    readers = {
+        "their owner": ada,
+        "a colleague with 50 older runs, and 200 shared": bob,
+        "an auditor": User.objects.create_user("eve", is_auditor=True),
+    }
     for total in (10_000, 100_000):
         add_runs(ada, total - Run.objects.count())
-        print(f"{total:,} runs of one person")
-        for label, path in LISTS.items():
-            measure(browser, label, path)
+        for who, reader in readers.items():
+            print(f"{total:,} runs, for {who}")
+            browser.force_login(reader)
+            for label, path in LISTS.items():
+                measure(browser, label, path)
+    browser.force_login(ada)
     for run in runs:
         print(f"A run of {Event.objects.filter(run=run['id']).count():,} events")
         for label, path in TRACES.items():

@@ -19,7 +19,7 @@ from plans.tools.asked_table import AskedTable
 
 def find_question(user: User, decision_id: UUID | str) -> Decision:
     """Whoever can see the run can see its questions, also once they are closed."""
-    visible = Decision.objects.filter(run__in=Run.objects.visible_to(user))
+    visible = Decision.objects.filter(Run.objects.visible_to(user).includes("run"))
     return one_of(visible.select_related("run__root", "answered_by"), decision_id, "decision")
 
 

@@ -36,10 +36,10 @@ def open_to(user: User, decisions: Iterable[Decision]) -> list[Decision]:
 def waiting_for(user: User) -> list[Item]:
     """Everything that will not move until this person acts, oldest first."""
     theirs = Run.objects.visible_to(user, Access.REVIEW).listed()
-    decisions = Decision.objects.open().filter(run__in=theirs).select_related("run__root")
+    decisions = Decision.objects.open().filter(theirs.includes("run")).select_related("run__root")
     items = [Item(each.run, each.created_at, each) for each in open_to(user, decisions)]
-    paused = theirs.filter(paused=True).exclude(decisions__status=Decision.Status.OPEN)
-    for run in paused:
+    paused = Run.objects.filter(theirs.includes("pk"), paused=True).order_by()
+    for run in paused.exclude(decisions__status=Decision.Status.OPEN):
         last_change = run.events.exclude(kind="notice.sent").latest("number")
         items.append(Item(run, last_change.created_at))
     return sorted(items, key=lambda item: item.since)

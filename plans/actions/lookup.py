@@ -22,7 +22,7 @@ def find_run(user: User, run_id: UUID | str, access: Access = Access.VIEW) -> Ru
 
 def find_decision(user: User, decision_id: UUID | str, access: Access = Access.REVIEW) -> Decision:
     """By default, a decision that `user` may answer."""
-    visible = Decision.objects.filter(run__in=Run.objects.visible_to(user))
+    visible = Decision.objects.filter(Run.objects.visible_to(user).includes("run"))
     decision = one_of(visible.select_related("run", "plan"), decision_id, "decision")
     _require(user, decision.run, access, "run")
     return decision

@@ -53,6 +53,10 @@ class RunQuerySet(models.QuerySet["Run"]):
     def visible_to(self, user: User, access: Access = Access.VIEW) -> "RunQuerySet":
         return self.filter(reach(user, access, "run", key="root"))
 
+    def includes(self, field: str) -> models.Exists:
+        """As `field__in=self`, but asked of each row, so that these runs are never all listed."""
+        return models.Exists(self.filter(pk=models.OuterRef(field)))
+
     def roots(self) -> "RunQuerySet":
         return self.filter(parent=None)
 
@@ -85,7 +89,9 @@ class Run(models.Model):
     # The run whose lock and limits this one shares. A top-level run is its own root.
     root = models.ForeignKey("self", models.CASCADE, related_name="family")
     # For a sub-plan: the run and the step that it works for.
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    parent = models.ForeignKey(
+        "self", models.CASCADE, null=True, related_name="children", db_index=False
+    )
     parent_step = models.OneToOneField("StepRun", models.CASCADE, null=True, related_name="child")
     # Spares the many runs without any a query at each transition.
     has_children = models.BooleanField(default=False)
@@ -163,8 +169,23 @@ class Run(models.Model):
     class Meta:
         ordering = ["-created_at"]
         indexes = [
-            models.Index(fields=["owner", "-created_at"], name="runs_by_owner"),
-            models.Index(fields=["parent", "-created_at"], name="runs_by_time"),
+            # A page of the history is the start of one of these.
+            *(
+                models.Index(
+                    fields=[*by, "-created_at"], name=name, condition=models.Q(parent=None)
+                )
+                for name, by in {
+                    "runs_by_time": [],
+                    "runs_by_status": ["status"],
+                    "runs_by_owner": ["owner"],
+                    "runs_by_owner_and_status": ["owner", "status"],
+                }.items()
+            ),
+            # Without the roots, or SQLite would take it for a quick way to a few of those.
+            models.Index(
+                fields=["parent"], name="runs_by_parent", condition=models.Q(parent__isnull=False)
+            ),
+            models.Index(fields=["paused"], name="runs_paused", condition=models.Q(paused=True)),
             models.Index(fields=["owner", "finished_at"], name="runs_unfinished"),
         ]
 

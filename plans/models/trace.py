@@ -184,7 +184,9 @@ class Call(models.Model):
     class Meta:
         ordering = ["id"]
         indexes = [
-            models.Index(fields=["is_write", "-started_at"], name="writes_by_time"),
+            models.Index(
+                fields=["-started_at", "-id"], name="writes_by_time", condition=Q(is_write=True)
+            ),
             models.Index(fields=["provider", "status"], name="calls_by_provider"),
         ]
 

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from heapq import merge
+from operator import itemgetter
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from plans.models import Call, Run, User
+from plans.models.runs import RunQuerySet
 from plans.models.trace import CallQuerySet
 
 
@@ -23,8 +26,39 @@ class Filters:
 
 
 def find_runs(user: User, filters: Filters) -> QuerySet[Run]:
-    """The runs that pass the filters. Every word of `q` must be in the goal or the answer."""
-    runs = Run.objects.visible_to(user).roots().listed()
+    """All the runs that pass the filters, for whoever must count them."""
+    return _matching(user, filters).visible_to(user).select_related("owner")
+
+
+def runs_between(user: User, filters: Filters, start: int, end: int) -> QuerySet[Run]:
+    """A slice of `find_runs`, which reads no further back than it must.
+
+    No index holds a person's own runs and those shared with them in one order. So the newest of
+    each are read apart, and merged.
+    """
+    matching = _matching(user, filters).order_by("-created_at")
+    if user.is_auditor:
+        run_ids = list(matching.values_list("pk", flat=True)[start:end])
+    else:
+        own = matching.filter(owner=user).values_list("created_at", "pk")
+        shares = user.shares.filter(matching.includes("run"))
+        shared = shares.order_by("-run__created_at").values_list("run__created_at", "run")
+        newest = dict.fromkeys(merge(own[:end], shared[:end], key=itemgetter(0), reverse=True))
+        run_ids = [run_id for _, run_id in newest][start:end]
+    return Run.objects.filter(pk__in=run_ids).select_related("owner")
+
+
+def owners_seen_by(user: User) -> QuerySet[User]:
+    """The people with a run that `user` can see."""
+    people = User.objects.filter(Exists(Run.objects.filter(owner=OuterRef("pk"))))
+    if user.is_auditor:
+        return people
+    return people.filter(Q(pk=user.pk) | Q(pk__in=user.shares.values("run__owner")))
+
+
+def _matching(user: User, filters: Filters) -> RunQuerySet:
+    """Anybody's runs that pass the filters. Every word of `q` must be in the goal or the answer."""
+    runs = Run.objects.roots().listed()
     runs = runs.filter(_period("created_at", filters, user))
     for word in filters.q.replace("\0", "").split()[:20]:
         runs = runs.filter(Q(goal_text__icontains=word) | Q(answer__icontains=word))
@@ -34,17 +68,17 @@ def find_runs(user: User, filters: Filters) -> QuerySet[Run]:
         "playbook_version__playbook": filters.playbook,
     }
     runs = runs.filter(**{name: value for name, value in exact.items() if value})
+    calls = Call.objects.filter(run__root=OuterRef("pk"))
     if filters.tool:
-        calls = Call.objects.filter(kind=Call.Kind.TOOL, name=filters.tool)
-        runs = runs.filter(pk__in=calls.values("run__root"))
+        runs = runs.filter(Exists(calls.filter(kind=Call.Kind.TOOL, name=filters.tool)))
     if filters.wrote:
-        runs = runs.filter(pk__in=Call.objects.possible_writes().values("run__root"))
-    return runs.select_related("owner")
+        runs = runs.filter(Exists(calls.possible_writes()))
+    return runs
 
 
 def find_writes(user: User, filters: Filters) -> CallQuerySet:
     """Every write that was begun, whatever became of it. `q` is part of a recipient."""
-    writes = Call.objects.filter(is_write=True, run__in=Run.objects.visible_to(user))
+    writes = Call.objects.filter(Run.objects.visible_to(user).includes("run"), is_write=True)
     writes = writes.filter(_period("started_at", filters, user))
     given = {
         "target__icontains": filters.q.replace("\0", "").strip(),

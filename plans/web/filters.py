@@ -28,7 +28,7 @@ from plans.rendering.papers.limits import SUFFIXES as PAPER_SUFFIXES
 from plans.web.common import prose
 from plans.web.common.covered import covered_by
 from plans.web.common.table_changes import changes_in
-from plans.web.trace.tree import url_of
+from plans.web.trace.nodes import url_of
 
 register = template.Library()
 register.filter("megabytes", wording.megabytes)

@@ -7,7 +7,7 @@ from io import BytesIO
 import pytest
 
 from plans.models import Call, Decision, Plan, StepRun
-from plans.web.trace.tree import url_of
+from plans.web.trace.nodes import url_of
 from tests.support.engine import approve, run_plan, settle
 from tests.support.model_server import calls, says
 from tests.support.plans import agent, ask, mail, sql

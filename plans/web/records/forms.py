@@ -1,8 +1,9 @@
 from django import forms
 from django.http import QueryDict
 
-from plans.models import Call, Playbook, Run, User
-from plans.records.search import Filters
+from plans.config.services import available_tools
+from plans.models import Playbook, Run, User
+from plans.records.search import Filters, owners_seen_by
 from plans.web.common.forms.base import Form
 
 _ANY = [("", "Any")]
@@ -14,7 +15,10 @@ class SearchForm(Form):
     q = forms.CharField(label="Goal or answer", required=False, max_length=200)
     status = forms.ChoiceField(required=False, choices=[*_ANY, *Run.Status.choices])
     person = forms.ChoiceField(required=False)
-    tool = forms.ChoiceField(required=False)
+    # Any name can be typed, since a tool may be gone, and listing those used would read every call.
+    tool = forms.CharField(
+        required=False, max_length=200, widget=forms.TextInput({"list": "tool-names"})
+    )
     playbook = forms.ChoiceField(required=False)
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
@@ -22,15 +26,11 @@ class SearchForm(Form):
 
     def __init__(self, query: QueryDict, user: User, *, of_writes: bool = False) -> None:
         super().__init__(query)
-        runs = Run.objects.visible_to(user)
-        calls = Call.objects.filter(run__in=runs, kind=Call.Kind.TOOL)
-        names = (calls.filter(is_write=True) if of_writes else calls).order_by("name")
-        owners = User.objects.filter(pk__in=runs.values("owner"))
+        owners = owners_seen_by(user)
         choices = {
             "person": [
                 (owner.username, owner.username if of_writes else str(owner)) for owner in owners
             ],
-            "tool": names.values_list("name", "name").distinct()[:300],
             "playbook": Playbook.objects.visible_to(user).values_list("id", "name"),
         }
         for name, listed in choices.items():
@@ -40,6 +40,9 @@ class SearchForm(Form):
             self.fields["person"].label = "Run by"
             for name in ("status", "playbook", "wrote"):
                 del self.fields[name]
+
+    def tool_names(self) -> list[str]:
+        return sorted(available_tools())
 
     def filters(self) -> Filters | None:
         """The filters, or None if one cannot be read: ignoring it would show too much."""

@@ -1,10 +1,10 @@
 """Looking across runs, and taking one away: history, ledger, usage, export and report."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
 
 from django.contrib.staticfiles import finders
-from django.core.paginator import Paginator
 from django.db.models import Exists, F, OuterRef
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import render
@@ -22,9 +22,11 @@ from plans.records.usage import usage_of
 from plans.web.common.charts import bar_chart
 from plans.web.common.requests import PageRequest
 from plans.web.records.forms import SearchForm
+from plans.web.records.paging import UncountedPage
 from plans.web.run.page import RunView
 
 _ROWS_A_PAGE = 30
+_MOST_COUNTED = 1000
 _PERIODS = ("7", "30", "90", "365")
 
 
@@ -32,10 +34,15 @@ _PERIODS = ("7", "30", "90", "365")
 def history(request: PageRequest) -> HttpResponse:
     form = SearchForm(request.GET, request.user)
     filters = form.filters()
-    runs = search.find_runs(request.user, filters) if filters else Run.objects.none()
     later = Run.objects.visible_to(request.user).filter(follows=OuterRef("pk"))
-    runs = runs.annotate(has_follow_ups=Exists(later), fired_by=F("firing__trigger__kind"))
-    page = Paginator(runs, _ROWS_A_PAGE).get_page(request.GET.get("page"))
+
+    def runs_between(start: int, end: int) -> Iterable[Run]:
+        if not filters:
+            return []
+        runs = search.runs_between(request.user, filters, start, end)
+        return runs.annotate(has_follow_ups=Exists(later), fired_by=F("firing__trigger__kind"))
+
+    page = UncountedPage(runs_between, _ROWS_A_PAGE, request.GET.get("page", ""))
     return render(request, "records/history.html", {"page": page, "form": form})
 
 
@@ -44,10 +51,13 @@ def writes(request: PageRequest) -> HttpResponse:
     form = SearchForm(request.GET, request.user, of_writes=True)
     filters = form.filters()
     calls = search.find_writes(request.user, filters) if filters else Call.objects.none()
-    page = Paginator(calls, _ROWS_A_PAGE).get_page(request.GET.get("page"))
+    asked = request.GET.get("page", "")
+    page = UncountedPage(lambda start, end: calls[start:end], _ROWS_A_PAGE, asked)
     context = {"page": page, "form": form, "entries": list(ledger.entries(page))}
-    context["put_off_count"] = put_off = calls.put_off_writes().count()
-    context["write_count"] = page.paginator.count - put_off
+    statuses = list(calls.values_list("status", flat=True)[: _MOST_COUNTED + 1])
+    context["put_off_count"] = put_off = statuses[:_MOST_COUNTED].count(Call.Status.ABANDONED)
+    context["write_count"] = len(statuses[:_MOST_COUNTED]) - put_off
+    context["has_more"] = len(statuses) > _MOST_COUNTED
     return render(request, "records/ledger.html", context)
 
 

@@ -19,7 +19,7 @@ from plans.web.common.covered import covered_by
 from plans.web.common.results import arguments_of, is_formatted_mail, result_of
 from plans.web.run.costs import Costs
 from plans.web.run.decision_cards import DecisionCard
-from plans.web.trace.tree import Row, status_of
+from plans.web.trace.nodes import Row, status_of
 
 _MOST_WRITES_LISTED = 50
 

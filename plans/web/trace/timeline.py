@@ -1,19 +1,19 @@
 """A run's steps against time, with the long waits folded and the critical path marked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from django.core.paginator import Paginator
 from django.utils import timezone
 
 from plans.language.graph import Graph
-from plans.models import Call, Decision, Run, StepRun
+from plans.models import Call, Decision, StepRun
+from plans.web.trace.gaps import Span, longest_gaps
+from plans.web.trace.outline import Outline
 
-_SHORTEST_FOLD = timedelta(seconds=2)
+LANES_A_PAGE = 50
 # Of the width, in per cent: for one fold, and for all of them together.
 _FOLD_WIDTH, _MOST_FOLDED = 3, 30
-
-Span = tuple[datetime, datetime]
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,11 @@ class Fold:
 
 
 class Timeline:
-    def __init__(self, run: Run, rows: Sequence[StepRun], calls: Sequence[Call]) -> None:
+    def __init__(self, outline: Outline, page_number: str | None) -> None:
+        run = outline.run
         now = run.finished_at or timezone.now()
-        begun = [row for row in rows if row.started_at and not row.is_item and not row.reused]
-        nodes: list[StepRun | Call] = [*begun, *(call for call in calls if not call.step_run_id)]
+        begun = [row for row in outline.steps if row.started_at and not row.reused]
+        nodes: list[StepRun | Call] = [*begun, *outline.calls]
         spans = {node: _span(node, now) for node in nodes}
         self.lanes: list[Lane] = []
         self.folds: list[Fold] = []
@@ -46,16 +47,15 @@ class Timeline:
             return
         self._start = min(start for start, _ in spans.values())
         end = max(end for _, end in spans.values())
-        family = Call.objects.filter(run__in=run.subtree()).only(
-            "status", "started_at", "finished_at"
-        )
-        self._gaps = _gaps([(self._start,) * 2, *(_span(c, now) for c in family), (end, end)], end)
+        self._gaps = longest_gaps(run, self._start, end, now)
         shown = end - self._start - sum((b - a for a, b in self._gaps), timedelta())
         self._fold_width = min(_FOLD_WIDTH, _MOST_FOLDED / max(1, len(self._gaps)))
         self._scale = (99 - self._fold_width * len(self._gaps)) / max(shown.total_seconds(), 0.001)
         graph = run.plan.graph if run.plan else {}
         critical = _critical_path([row for row in begun if row.current], graph, now)
-        for node, (a, b) in sorted(spans.items(), key=lambda pair: pair[1]):
+        in_order = sorted(spans.items(), key=lambda pair: pair[1])
+        self.page = Paginator(in_order, LANES_A_PAGE).get_page(page_number)
+        for node, (a, b) in self.page:
             label = node.step.label if isinstance(node, StepRun) else _label_of(node)
             if isinstance(node, StepRun) and node.origin != StepRun.Origin.RUN:
                 label = f"{label} (preview)"
@@ -84,16 +84,6 @@ def _span(node: StepRun | Call, now: datetime) -> Span:
     is_cut_off = isinstance(node, Call) and node.status == "unknown"
     so_far = node.started_at if is_cut_off else max(now, node.started_at)
     return node.started_at, node.finished_at or so_far
-
-
-def _gaps(busy: list[Span], end: datetime) -> list[Span]:
-    gaps: list[Span] = []
-    reached = min(busy)[0]
-    for start, finish in sorted(span for span in busy if span[0] <= end):
-        if start - reached > _SHORTEST_FOLD:
-            gaps.append((reached, start))
-        reached = max(reached, finish)
-    return gaps
 
 
 def _critical_path(rows: list[StepRun], graph: Graph, now: datetime) -> set[StepRun]:

@@ -1,127 +1,83 @@
-"""A run's revisions, steps, attempts, calls and decisions as a tree. It loads no payload."""
+"""The part of a run's tree that one page draws. The rest is behind links."""
 
-from collections import Counter
-from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
-
+from django.core.paginator import Paginator
 from django.urls import reverse
-from django.utils import timezone
 
-from plans.engine.context.preview_rules import WOULD_WRITE
-from plans.models import Call, Decision, Plan, Run, StepRun
-from plans.web.trace.timeline import Timeline
+from plans.models import StepRun
+from plans.web.trace.nodes import Node, Row, node_of
+from plans.web.trace.outline import Outline
 
-Row = Plan | StepRun | Call | Decision
-_ROUTES = {
-    Plan: "trace-revision",
-    StepRun: "trace-step",
-    Call: "trace-call",
-    Decision: "trace-decision",
-}
-# More children than this start folded away.
+CHILDREN_A_PAGE = 50
+# Branches open by themselves, level by level, until so many nodes are drawn.
+MOST_DRAWN = 150
+# A step with more children than this starts folded.
 _MOST_OPEN = 25
 
 
-def url_of(row: Row) -> str:
-    return reverse(_ROUTES[type(row)], args=[row.run_id, row.pk])
+class Tree:
+    """The way down to `chosen` is open, and so is the given page of its children."""
 
+    def __init__(self, outline: Outline, chosen: Row | None, page_number: str | None) -> None:
+        self._outline, self._chosen, self._page_number = outline, chosen, page_number
+        self._room = MOST_DRAWN
+        # From each row above the chosen one to the next on the way down.
+        self._way: dict[Row | None, Row] = {}
+        row = chosen
+        while row:
+            parent = outline.parent_of(row)
+            self._way[parent] = row
+            row = parent
 
-def status_of(row: StepRun) -> str:
-    """A preview's row is `cancelled` also when it lists its writes, or is passed over."""
-    if not (row.is_preview and row.status == StepRun.Status.CANCELLED):
-        return row.status
-    return "would write" if row.error and row.error["code"] == WOULD_WRITE else "not previewed"
+    def whole(self) -> Node:
+        return self._grown(None)
 
+    def branch(self) -> Node:
+        """Only the chosen node, and what lies below it."""
+        return self._grown(self._chosen)
 
-@dataclass
-class Node:
-    row: Row
-    label: str
-    at: datetime
-    status: str = ""
-    children: list["Node"] = field(default_factory=list)
-    is_chosen: bool = False
-    is_open: bool = True
-    sub_plan: Run | None = None
+    def _grown(self, row: Row | None) -> Node:
+        top = self._node(row)
+        level = [top]
+        while level:
+            level = self._open(level)
+        steps = {node.row.pk: node for node in top.walk() if isinstance(node.row, StepRun)}
+        for child in self._outline.run.children.filter(parent_step__in=list(steps)):
+            steps[child.parent_step_id].sub_plan = child
+        return top
 
-    @property
-    def url(self) -> str:
-        return url_of(self.row)
+    def _open(self, level: list[Node]) -> list[Node]:
+        """Give children to those of the nodes that open, and return all those children."""
+        sizes = self._outline.sizes([node.row for node in level])
+        opening = []
+        for node in level:
+            node.size = sizes[node.row]
+            if node.size and self._opens(node):
+                self._room -= min(node.size, CHILDREN_A_PAGE)
+                opening.append(node)
+        self._outline.load_below([node.row for node in opening])
+        for node in opening:
+            pages = Paginator(range(node.size), CHILDREN_A_PAGE)
+            node.page = page = pages.get_page(self._page_of(node.row))
+            rows = self._outline.children(node.row, page.start_index() - 1, page.end_index())
+            node.children = list(map(self._node, rows))
+        return [child for node in opening for child in node.children]
 
-    def arrange(self, chosen: Row | None) -> bool:
-        """Sort the children and open the path to `chosen`. True if it is here or below."""
-        self.children.sort(key=lambda node: (getattr(node.row, "item_index", 0) or 0, node.at))
-        self.is_chosen = self.row == chosen
-        on_the_path = [child for child in self.children if child.arrange(chosen)]
-        self.is_open = bool(on_the_path) or len(self.children) <= _MOST_OPEN
-        return self.is_chosen or bool(on_the_path)
+    def _opens(self, node: Node) -> bool:
+        if node.is_chosen or node.row in self._way:
+            return True
+        if isinstance(node.row, StepRun) and node.size > _MOST_OPEN:
+            return False
+        return min(node.size, CHILDREN_A_PAGE) <= self._room
 
+    def _page_of(self, row: Row | None) -> int | str | None:
+        if row in self._way:
+            return self._outline.position(row, self._way[row]) // CHILDREN_A_PAGE + 1
+        return self._page_number if row == self._chosen else 1
 
-class Trace:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.plans = {plan.pk: plan for plan in run.revisions.all()}
-        self.rows = list(run.step_runs.defer("output", "approval", "boxed_item"))
-        self.calls = list(run.calls.defer("request", "response"))
-        for row in self.rows:
-            row.plan = self.plans[row.plan_id]
-
-    @cached_property
-    def timeline(self) -> Timeline:
-        return Timeline(self.run, self.rows, self.calls)
-
-    def failure(self) -> Row | None:
-        """Where a failed run went wrong: its last failed step, or failing that, its last call."""
-        if self.run.status != Run.Status.FAILED:
-            return None
-        own = (row for row in self.rows if not row.is_preview)
-        failed = [r for r in own if r.status == StepRun.Status.FAILED and r.finished_at]
-        last = max(failed, key=lambda row: (row.finished_at, row.is_item), default=None)
-        return last or next((call for call in reversed(self.calls) if call.error), None)
-
-    def tree(self, chosen: Row | None) -> list[Node]:
-        revisions = {pk: Node(p, str(p), p.created_at) for pk, p in self.plans.items()}
-        top, steps = list(revisions.values()), self._steps(revisions)
-        pages_read: Counter[tuple[int, int]] = Counter()
-        for call in self.calls:
-            label = f"{call.role.capitalize()}: {call.name}" if call.role else call.name
-            if call.kind == Call.Kind.LOOK:
-                label = f"Look: {call.name}"
-            if call.kind == Call.Kind.PAGE:
-                label = f"{call.name}, page {pages_read[call.job_id, call.slot] + 1}"
-                if call.status == Call.Status.SUCCEEDED:
-                    pages_read[call.job_id, call.slot] += 1
-            node = Node(call, label, call.started_at, call.status)
-            (steps[call.step_run_id].children if call.step_run_id else top).append(node)
-        decisions = self.run.decisions.select_related("answered_by", "job").defer("shown", "answer")
-        for each in decisions:
-            by = f", by {each.answerer}" if each.answerer else ""
-            label = f"{each.kind.capitalize()} decision{by}"
-            node = Node(each, label, each.created_at, each.action or each.status)
-            step_run_id = each.job.step_run_id if each.job else None
-            above = steps[step_run_id] if step_run_id else revisions.get(each.plan_id or 0)
-            (above.children if above else top).append(node)
-        for node in top:
-            node.arrange(chosen)
-        return sorted(top, key=lambda node: node.at)
-
-    def _steps(self, revisions: dict[int, Node]) -> dict[int, Node]:
-        nodes: dict[int, Node] = {}
-        loops: dict[tuple[str, bool], Node] = {}
-        children = {child.parent_step_id: child for child in self.run.children.all()}
-        last_moment = self.run.finished_at or timezone.now()
-        for row in self.rows:
-            name = row.item_label if row.is_item else row.step.label
-            label = f"{name}, attempt {row.attempt}" if row.attempt > 1 else name
-            if row.is_preview and not row.is_item:
-                label = f"Preview: {label}"
-            at = row.started_at or row.finished_at or last_moment
-            status = status_of(row)
-            node = nodes[row.pk] = Node(row, label, at, status, sub_plan=children.get(row.pk))
-            # Rows are in the order of their making, so an item's step is the last one seen.
-            loop = row.step_id, row.origin != StepRun.Origin.RUN
-            (loops[loop] if row.is_item else revisions[row.plan_id]).children.append(node)
-            if not row.is_item:
-                loops[loop] = node
-        return nodes
+    def _node(self, row: Row | None) -> Node:
+        if row:
+            node = node_of(row, self._outline.page_numbers)
+        else:
+            node = Node(None, reverse("trace", args=[self._outline.run.id]), "The whole run")
+        node.is_chosen = row == self._chosen
+        return node

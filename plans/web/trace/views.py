@@ -11,7 +11,10 @@ from plans.models import Run, Upload
 from plans.web.common.comparison import Comparison
 from plans.web.common.requests import PageRequest
 from plans.web.trace.details import details_of
-from plans.web.trace.tree import Row, Trace
+from plans.web.trace.nodes import Row
+from plans.web.trace.outline import Outline
+from plans.web.trace.timeline import Timeline
+from plans.web.trace.tree import Tree
 
 _EVENTS_A_PAGE = 200
 
@@ -48,9 +51,11 @@ def decision(request: PageRequest, run_id: UUID, decision_id: UUID) -> HttpRespo
 @require_GET
 def events(request: PageRequest, run_id: UUID) -> HttpResponse:
     run = find_run(request.user, run_id)
-    pages = Paginator(run.events.select_related("actor"), _EVENTS_A_PAGE)
-    page = pages.get_page(request.GET.get("page"))
-    return render(request, "trace/events.html", {"run": run, "page": page})
+    # Events are numbered without gaps, so a page needs neither a count nor an offset.
+    page = Paginator(range(run.event_count), _EVENTS_A_PAGE).get_page(request.GET.get("page"))
+    shown = run.events.filter(number__range=(page.start_index(), page.end_index()))
+    context = {"run": run, "page": page, "events": shown.select_related("actor")}
+    return render(request, "trace/events.html", context)
 
 
 @require_GET
@@ -77,9 +82,15 @@ def _show(request: PageRequest, run: Run, chosen: Row | None) -> HttpResponse:
     """Payloads can be large, so only the chosen node's are loaded."""
     open_files = Upload.objects.visible_to(request.user).filter(attachments__run=run)
     context: dict[str, object] = {"run": run, "open_files": open_files}
+    page_number = request.GET.get("page")
+    if request.htmx and page_number:
+        branch = Tree(Outline(run), chosen, page_number).branch()
+        return render(request, "trace/branch.html", {"node": branch})
     if request.htmx and chosen:
         return render(request, "trace/detail.html", context | details_of(run, chosen))
-    whole = Trace(run)
-    chosen = chosen or whole.failure()
-    context |= {"tree": whole.tree(chosen), "timeline": whole.timeline}
+    outline = Outline(run)
+    if not (chosen or page_number):
+        chosen = outline.failure()
+    context["tree"] = Tree(outline, chosen, page_number).whole()
+    context["timeline"] = Timeline(outline, request.GET.get("lanes"))
     return render(request, "trace/page.html", context | details_of(run, chosen))
