@@ -16,6 +16,7 @@ NAMES = (
     "crowd",
     "workers",
     "history",
+    "memory",
     "csv_loading",
     "loop_items",
     "enrich",

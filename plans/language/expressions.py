@@ -51,7 +51,7 @@ class Expression:
     names: frozenset[str]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def parse(source: str) -> Expression:
     source = source.strip()
     if not source:

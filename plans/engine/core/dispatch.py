@@ -3,17 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 
+from plans.engine.core.threads import Threads
 from plans.shares import Limit, Shares, jobs_of, working_for
 
 logger = logging.getLogger(__name__)
 
-# Threads start on demand. The places, and each service's limit on calls, keep them far fewer.
-_MOST_THREADS = 10_000
 _place: ContextVar[tuple[Shares, str]] = ContextVar("place")
 
 
@@ -25,27 +23,21 @@ class Dispatcher:
 
     def __init__(self, deliver: Callable[[int], None], places: int = 1, spare: int = 0) -> None:
         self._deliver, self._shares = deliver, Shares(Limit(places, spare))
-        self._pool, self._lock = ThreadPoolExecutor(_MOST_THREADS, "job"), threading.Lock()
+        self._threads, self._lock = Threads("job"), threading.Lock()
         self._queued: set[int] = set()
-        self._is_closed = self._is_disconnected = False
+        self._is_disconnected = False
 
     def submit(self, job_id: int, owner_id: int) -> None:
         with self._lock:
             if job_id in self._queued:
                 return
             self._queued.add(job_id)
-        self._shares.ask(jobs_of(owner_id), partial(self._start, job_id, owner_id))
+        task = partial(self._hand_over, job_id, owner_id)
+        self._shares.ask(jobs_of(owner_id), partial(self._threads.start, task))
 
     def close(self) -> None:
         """Drop the queued jobs, and finish the running ones."""
-        with self._lock:
-            self._is_closed = True
-        self._pool.shutdown(cancel_futures=True)
-
-    def _start(self, job_id: int, owner_id: int) -> None:
-        with self._lock:
-            if not self._is_closed:
-                self._pool.submit(self._hand_over, job_id, owner_id)
+        self._threads.close()
 
     def _hand_over(self, job_id: int, owner_id: int) -> None:
         with self._lock:
