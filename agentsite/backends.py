@@ -20,7 +20,10 @@ def database(url: str, sqlite_file: Path, timeout: float, connections: int) -> C
         config["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": timeout,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            # Each thread has a cache of its own, which any other's commit empties. So it is small.
+            "init_command": (
+                "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-256"
+            ),
         }
     elif is_postgres(config):
         limit = round(timeout * 1000)
