@@ -8,16 +8,33 @@ from django.db.models import Model, QuerySet
 
 from plans.errors import Forbidden, NotFound
 from plans.language.wording import shorten
-from plans.models import Access, Decision, Firing, Playbook, Run, Trigger, Upload, User
+from plans.models import Access, Decision, Firing, Plan, Playbook, Run, Trigger, Upload, User
+from plans.models.prepared import prepared
 
 ModelT = TypeVar("ModelT", bound=Model)
 Shared = Run | Upload | Playbook
 
 
 def find_run(user: User, run_id: UUID | str, access: Access = Access.VIEW) -> Run:
-    run = one_of(Run.objects.visible_to(user).select_related("plan", "proposal"), run_id, "run")
+    # An open page asks this at every look, and is most often its owner's.
+    if isinstance(run_id, UUID) and (own := _own_run(user.pk, run_id)):
+        run: Run = own[0]
+        if run.plan_id:
+            [run.plan] = _plan(run.plan_id)
+    else:
+        run = one_of(Run.objects.visible_to(user).select_related("plan", "proposal"), run_id, "run")
     _require(user, run, access, "run")
     return run
+
+
+@prepared
+def _own_run(user_id: int, run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id, owner=user_id).order_by()
+
+
+@prepared
+def _plan(plan_id: int) -> QuerySet[Plan]:
+    return Plan.objects.filter(pk=plan_id).order_by()
 
 
 def find_decision(user: User, decision_id: UUID | str, access: Access = Access.REVIEW) -> Decision:
@@ -57,6 +74,8 @@ def firing_of(user: User, run_id: UUID | str) -> Firing | None:
 
 
 def has_access(user: User, thing: Shared | Trigger, access: Access) -> bool:
+    if isinstance(thing, Run) and thing.owner_id == user.pk and not user.is_auditor:
+        return True
     return type(thing).objects.visible_to(user, access).filter(pk=thing.pk).exists()
 
 

@@ -107,7 +107,7 @@ def output_of(row: StepRun) -> JsonObject | None:
 
 
 def _whole_run(run: Run) -> JsonObject:
-    calls, expected = Call.objects.settled_under(run), estimates.expected(run)
+    expected = estimates.expected(run)
     return {
         **run_summary(run),
         **_fields(run, "tools", "error", "strategy", "unchecked_figures", "unchecked_links"),
@@ -125,9 +125,9 @@ def _whole_run(run: Run) -> JsonObject:
         "decisions": [_decision(decision) for decision in Decision.objects.under(run).open()],
         "outcome": _outcome(run) if run.has_ended else None,
         "answer": run.answer if run.status == Run.Status.SUCCEEDED else None,
-        "usage": {role: _usage(spend) for (role,), spend in calls.spend_by("role").items()},
+        "usage": {role: _usage(spend) for role, spend in Spend.by_role(run).items()},
         "estimate_usd": in_dollars(expected.nano) if expected else None,
-        "cost_usd": in_dollars(calls.spend().nano),
+        "cost_usd": in_dollars(Spend.under(run).nano),
         "budget_usd": in_dollars(run.root.budget_nano),
         "budget_tokens": run.root.budget_tokens,
     }

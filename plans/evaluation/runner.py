@@ -29,6 +29,7 @@ from plans.language.values import JsonObject
 from plans.llm.prices import in_dollars
 from plans.models import Attachment, Call, Decision, Goal, Job, Replan, Run, StepRun, Upload, User
 from plans.models.decision_kinds import AboutTool, QuestionShown
+from plans.models.trace import Spend
 from plans.roles.looks import count_drafts
 from plans.roles.planner import DATA_MISSING
 from plans.tools import registry
@@ -244,7 +245,7 @@ def _result_of(task: Task, played: Played, seconds: float) -> Result:
     # Each earlier turn has succeeded.
     error = turns[-1].error or played.stopped or {}
     is_valid = bool(turns[-1].started_at) or error.get("code") == DATA_MISSING
-    first, *later = (Call.objects.settled_under(run).spend() for run in turns)
+    first, *later = (Spend.under(run) for run in turns)
     spend = sum(later, first)
     return Result(
         id=task.id,

@@ -296,6 +296,8 @@ class Run(models.Model):
 
     def progress(self) -> int:
         """A count that grows with every change to the run or its sub-plans."""
+        if not self.has_children:
+            return self.event_count
         below = Run.objects.filter(pk__in=self.subtree()[1:]).values_list("event_count", flat=True)
         return self.event_count + sum(below)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Count, Q, Sum
@@ -12,6 +13,7 @@ from django.utils import timezone
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
 from plans.models.jobs import Job
+from plans.models.prepared import prepared
 from plans.models.runs import Run
 from plans.models.steps import StepRun
 from plans.tools.made_files import file_making_tools, files_in
@@ -55,6 +57,20 @@ class Spend:
         rows = calls.values(*keys).annotate(**_SUMS).order_by(*keys)
         return {tuple(map(row.pop, keys)): cls(**row) for row in map(dict, rows)}
 
+    @classmethod
+    def under(cls, run: Run, in_flight: bool = False) -> "Spend":
+        """That of a run and its sub-plans. A call that is in flight has only reserved its cost."""
+        return sum(cls.by_role(run, in_flight).values(), cls(0, None, None, 0, 0, 0, 0, 0, 0))
+
+    @classmethod
+    def by_role(cls, run: Run, in_flight: bool = False) -> dict[str, "Spend"]:
+        subtree, found = run.subtree(), dict[str, Spend]()
+        for run_id, role, status, *sums in _sums_in_family(run.root_id):
+            if run_id in subtree and (in_flight or status != Call.Status.STARTED):
+                part = cls(**dict(zip(_SUMS, sums, strict=True)))
+                found[role] = found[role] + part if role in found else part
+        return found
+
     def __add__(self, other: "Spend") -> "Spend":
         sums: dict[str, Any] = {}
         for name in _SUMS:
@@ -85,10 +101,6 @@ class CallQuerySet(models.QuerySet["Call"]):
         """A write is listed once, however often its service put it off first."""
         return self.filter(is_write=True).exclude(status=Call.Status.ABANDONED)
 
-    def settled_under(self, run: Run) -> "CallQuerySet":
-        """The calls of a run and its sub-plans, but for those in flight, which only reserve."""
-        return self.filter(run__in=run.subtree()).exclude(status=Call.Status.STARTED)
-
     def files_by_job(self) -> list[tuple[int, str, str]]:
         """The job, name and checksum of each file that these calls made, oldest first."""
         makers = file_making_tools()
@@ -116,9 +128,6 @@ class CallQuerySet(models.QuerySet["Call"]):
 
     def spend(self) -> "Spend":
         return Spend.of(self.filter(kind=Call.Kind.MODEL))
-
-    def spend_by(self, *keys: str) -> dict[tuple[Any, ...], "Spend"]:
-        return Spend.grouped(self.filter(kind=Call.Kind.MODEL), *keys)
 
 
 class Call(models.Model):
@@ -242,3 +251,9 @@ class Event(models.Model):
         if not self._state.adding:
             raise TypeError("An event cannot be changed.")
         super().save(**options)
+
+
+@prepared
+def _sums_in_family(root_id: UUID) -> models.QuerySet[Call, Any]:
+    calls = Call.objects.filter(run__root=root_id, kind=Call.Kind.MODEL)
+    return calls.values_list("run", "role", "status").annotate(**_SUMS).order_by("role")

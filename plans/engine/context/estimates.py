@@ -19,7 +19,8 @@ from plans.language.values import dumps
 from plans.llm.gateway import CHARACTERS_PER_TOKEN
 from plans.llm.prices import Price
 from plans.llm.types import Usage
-from plans.models import Call, Plan, Run
+from plans.models import Plan, Run
+from plans.models.trace import Spend
 from plans.roles.briefs.facts import describe_facts
 
 ASSUMED_TURNS, ASSUMED_ITEMS = 3, 10
@@ -49,7 +50,7 @@ class Estimate:
 
 
 def estimate(run: Run, plan: Plan) -> Estimate:
-    spent = Call.objects.settled_under(run).spend()
+    spent = Spend.under(run)
     found, document = Estimate(Cost(spent.tokens, spent.nano)), plan.parsed
     context = RunContext(run)
     if asking := [step for step in document.steps if step.traits.calls_model]:

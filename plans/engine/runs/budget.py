@@ -13,6 +13,7 @@ from plans.llm.prices import in_dollars
 from plans.models import Call, Decision, Job, Run
 from plans.models.decision_kinds import BudgetShown
 from plans.models.prepared import prepared
+from plans.models.trace import Spend
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def _ask(root: Transition, spent: Amount, needed: Amount) -> None:
         reached=needed.exceeds(run),
         budget_usd=in_dollars(run.budget_nano),
         budget_tokens=run.budget_tokens,
-        spent_usd=in_dollars(Call.objects.settled_under(run).spend().nano),
+        spent_usd=in_dollars(Spend.under(run).nano),
         spent_tokens=spent.tokens,
         needed_usd=in_dollars(needed.nano),
         needed_tokens=needed.tokens,
@@ -98,6 +99,5 @@ def _reserved_by(call: Call) -> Amount:
 
 
 def _committed(root: Run, in_flight: bool = True) -> Amount:
-    calls = Call.objects.filter(run__root=root)
-    spend = (calls if in_flight else calls.exclude(status=Call.Status.STARTED)).spend()
+    spend = Spend.under(root, in_flight)
     return Amount(spend.tokens, spend.known_nano)

@@ -16,6 +16,7 @@ from plans.engine.core.transitions import consistently
 from plans.errors import Invalid
 from plans.language.values import JsonObject
 from plans.models import Call, Decision, Run
+from plans.models.trace import Spend
 from plans.records import bundle, ledger, search, verification
 from plans.records.export import export_file, trace_of
 from plans.records.usage import usage_of
@@ -118,7 +119,7 @@ def _report(run: Run) -> JsonObject:
         "decisions": Decision.objects.under(run).select_related("answered_by"),
         "writes": list(ledger.entries(calls.writes_not_put_off())),
         "put_off_count": calls.put_off_writes().count(),
-        "spend": Call.objects.settled_under(run).spend(),
+        "spend": Spend.under(run),
         "head": run.head,
         "faults": verification.faults_in(trace_of(run)),
     }

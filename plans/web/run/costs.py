@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from plans.engine.context import estimates
-from plans.models import Call, Plan, Run
+from plans.models import Plan, Run
 from plans.models.trace import Spend
 
 
@@ -25,11 +25,10 @@ class Costs:
 
     @cached_property
     def spent(self) -> Spend:
-        return Call.objects.settled_under(self.run).spend()
+        return Spend.under(self.run)
 
     def roles(self) -> list[tuple[str, Spend]]:
-        by_role = Call.objects.settled_under(self.run).spend_by("role")
-        return [(role, spend) for (role,), spend in by_role.items()]
+        return list(Spend.by_role(self.run).items())
 
     def has_a_price(self) -> bool:
         """Whether dollars can stop the run. Tokens always can."""

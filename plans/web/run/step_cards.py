@@ -284,6 +284,8 @@ class StepCard:
 
     @cached_property
     def query(self) -> QueryLayout | None:
+        if not self.sql_argument:
+            return None
         description = describe_step(self.context, self.plan.parsed, self.step)
         if description is None:
             return None

@@ -21,6 +21,8 @@ def render_run(user: User, run_id: UUID, after: int | None = None) -> tuple[str,
     def render(run: Run) -> tuple[str, int]:
         if (seen := run.progress()) == after:
             return "", seen
+        if run.root_id == run.id:
+            run.root = run  # Or it would be fetched again.
         changed = None if after is None or run.has_children else _only_steps_changed(run, after)
         context = {
             "view": RunView(run, user),
