@@ -14,6 +14,7 @@ NAMES = (
     "react",
     "prompt_tokens",
     "crowd",
+    "fairness",
     "workers",
     "history",
     "memory",

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks import fired_runs
 from benchmarks.trial import Report, Trial, executor
 from tests.support.cluster import Cluster
-from tests.support.live_server import LiveServer
+from tests.support.live_server import LiveProcess, LiveServer
 from tests.support.mail_server import MailServer
 from tests.support.model_server import ModelServer
 
@@ -49,6 +49,7 @@ def main() -> int:
     parser.add_argument("--cluster", action="store_true", help="kill a worker and a web process")
     parser.add_argument("--without-intent-record", action="store_true")
     given = parser.parse_args()
+    LiveProcess.forks = True  # Starting afresh would take most of the time.
     with tempfile.TemporaryDirectory() as folder:
         report = run_benchmark(
             Path(folder), given.kills, given.seed, not given.without_intent_record, given.cluster

@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.support.api import RemoteApi
 from tests.support.environment import without_product_variables
 from tests.support.forking import Fork
+from tests.support.machines import HERE
 from tests.support.waiting import eventually, free_port
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -21,7 +22,8 @@ class LiveProcess:
     # pytest turns this on. Benchmarks measure starts as people make them.
     forks = False
 
-    def __init__(self, folder, program=None, log="server.log", **variables):
+    def __init__(self, folder, program=None, log="server.log", machine=HERE, **variables):
+        self.machine = machine
         self.program, self.folder = program or ["manage.py"], Path(folder)
         self.variables = {"PLANROOM_DATA_DIR": str(self.folder / "data"), **variables}
         self.process: subprocess.Popen = None
@@ -73,7 +75,7 @@ class LiveProcess:
         place = {"env": self._environment(), "cwd": self.home}
         if self.forks:
             return Fork([*self.program, *arguments], stdout=stdout, stderr=stderr, **place)
-        with stdout.open("ab") as output, stderr.open("ab") as errors:
+        with stdout.open("ab") as output, stderr.open("ab") as errors, self.machine.entered():
             command = self._command(*arguments)
             return subprocess.Popen(command, stdout=output, stderr=errors, **place)
 
@@ -96,8 +98,9 @@ class LiveServer(LiveProcess):
     def __init__(self, *arguments, **variables):
         super().__init__(*arguments, **variables)
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.arguments = ("serve", "--port", str(self.port), "--no-browser")
+        self.url = f"http://{self.machine.address}:{self.port}"
+        place = ("--host", self.machine.address, "--port", str(self.port))
+        self.arguments = ("serve", *place, "--no-browser")
 
     @cached_property
     def token(self):

@@ -59,7 +59,7 @@ class _Controller(Controller):
 
 
 class MailServer:
-    def __init__(self, **options):
+    def __init__(self, host="127.0.0.1", **options):
         self.messages = []
         self.envelopes = []
         self.refuse = set()
@@ -78,10 +78,10 @@ class MailServer:
         # The user whom each XOAUTH2 token signs in.
         self.tokens = {}
         self.port = free_port()
-        self.url = f"smtp://127.0.0.1:{self.port}"
+        self.url = f"smtp://{host}:{self.port}"
         options.setdefault("ready_timeout", 60)  # A busy machine outlasts the default 5 s.
         self._controller = _Controller(
-            self, hostname="127.0.0.1", port=self.port, server_hostname="test", **options
+            self, hostname=host, port=self.port, server_hostname="test", **options
         )
         self._controller.start()
         # The controller has tried a connection of its own.

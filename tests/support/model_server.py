@@ -79,7 +79,7 @@ class _Server(ThreadingHTTPServer):
 class ModelServer:
     """Replies are queued by model name. A reply may be a function of the request."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1"):
         self.requests, self.listings = [], []
         names = [{"id": name} for name in ("nomic-embed-text", "strong", "cheap")]
         # What is served beside the models' replies, by path.
@@ -87,8 +87,8 @@ class ModelServer:
         self._scripts = defaultdict(deque)
         self._fallbacks = {}
         self._closing = threading.Event()
-        self._http = _Server(("127.0.0.1", 0), self._handler())
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self._http = _Server((host, 0), self._handler())
+        self.url = f"http://{host}:{self._http.server_port}/v1"
         threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
 
     def script(self, model, *replies):

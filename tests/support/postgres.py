@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psycopg
 
+from tests.support.machines import HERE
 from tests.support.waiting import free_port
 
 MISSING = "PostgreSQL is not installed. Put initdb on the PATH, or its folder in POSTGRES_BIN."
@@ -28,10 +29,10 @@ def programs():
 class Postgres:
     PASSWORD = "owner-password"
 
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, machine=HERE):
         if programs() is None:
             raise FileNotFoundError(MISSING)
-        self.port, self._durable = free_port(), durable
+        self.port, self._durable, self.machine = free_port(), durable, machine
         self._folder = Path(tempfile.mkdtemp(prefix="planroom-postgres-"))
         (self._folder / "password").write_text(self.PASSWORD)
         # PostgreSQL refuses to run as root.
@@ -40,11 +41,14 @@ class Postgres:
             shutil.chown(self._folder, self._user)
         options = ["--username=owner", "--auth=scram-sha-256", "--pwfile=password", "--no-sync"]
         self._run("initdb", "data", "--encoding=UTF8", "--locale=C", *options)
+        with (self._folder / "data/pg_hba.conf").open("a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' {'' if self._durable else '-F'}"
-        self._run("pg_ctl", "start", "--pgdata=data", "--log=log", "--wait", "-o", options)
+        options = f"-p {self.port} -h {self.machine.address} -k '' {'' if self._durable else '-F'}"
+        with self.machine.entered():
+            self._run("pg_ctl", "start", "--pgdata=data", "--log=log", "--wait", "-o", options)
 
     def stop(self):
         self._run("pg_ctl", "stop", "--pgdata=data", "--mode=immediate")
@@ -54,7 +58,7 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def url(self, database="postgres"):
-        return f"postgres://owner:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
+        return f"postgres://owner:{self.PASSWORD}@{self.machine.address}:{self.port}/{database}"
 
     def new_database(self):
         name = f"planroom_{uuid.uuid4().hex}"

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 
+from tests.support.machines import HERE
 from tests.support.waiting import eventually, free_port
 
 MISSING = "Redis is not installed. Put redis-server on the PATH."
@@ -15,10 +16,10 @@ def program():
 
 
 class Redis:
-    def __init__(self, certificate=None):
+    def __init__(self, certificate=None, machine=HERE):
         """With the path of a certificate and its key, it speaks only TLS."""
-        self.port = free_port()
-        self.url = f"{'rediss' if certificate else 'redis'}://127.0.0.1:{self.port}/0"
+        self.port, self.machine = free_port(), machine
+        self.url = f"{'rediss' if certificate else 'redis'}://{machine.address}:{self.port}/0"
         self._options = ["--port", str(self.port)]
         if certificate:
             self._options = ["--port", "0", "--tls-port", str(self.port)]
@@ -27,8 +28,10 @@ class Redis:
         self.start()
 
     def start(self):
-        command = ["redis-server", *self._options, "--bind", "127.0.0.1", "--save", ""]
-        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        command = ["redis-server", *self._options, "--bind", self.machine.address]
+        command += ["--protected-mode", "no", "--save", ""]
+        with self.machine.entered():
+            self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self._is_listening)
 
     def stop(self):
@@ -39,7 +42,7 @@ class Redis:
 
     def _is_listening(self):
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            return probe.connect_ex((self.machine.address, self.port)) == 0
 
 
 if __name__ == "__main__":
