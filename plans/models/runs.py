@@ -62,7 +62,8 @@ class RunQuerySet(models.QuerySet["Run"]):
 
     def listed(self) -> "RunQuerySet":
         """The runs that people see in lists and inboxes, and that any worker may take over."""
-        return self.filter(evaluation=scope.PEOPLE, rehearsal=None)
+        # With `rehearsal=None`, PostgreSQL expects few runs to pass, and uses no ordered index.
+        return self.filter(evaluation=scope.PEOPLE, rehearsal__run=None)
 
     def unfinished(self) -> "RunQuerySet":
         return self.filter(finished_at=None)

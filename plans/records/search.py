@@ -64,10 +64,13 @@ def _matching(user: User, filters: Filters) -> RunQuerySet:
         runs = runs.filter(Q(goal_text__icontains=word) | Q(answer__icontains=word))
     exact = {
         "status": filters.status,
-        "owner__username": filters.person,
         "playbook_version__playbook": filters.playbook,
     }
     runs = runs.filter(**{name: value for name, value in exact.items() if value})
+    if filters.person:
+        # By id, so that the database can tell how many runs they have, and choose their index.
+        owner = User.objects.filter(username=filters.person).first()
+        runs = runs.filter(owner=owner) if owner else runs.none()
     calls = Call.objects.filter(run__root=OuterRef("pk"))
     if filters.tool:
         runs = runs.filter(Exists(calls.filter(kind=Call.Kind.TOOL, name=filters.tool)))

@@ -11,7 +11,14 @@ from plans.web.records import views
 from tests.support.engine import run_plan
 from tests.support.plans import mail
 
-LISTS = ["/runs", "/runs?status=failed", "/runs?status=cancelled", "/writes", "/inbox"]
+LISTS = [
+    "/runs",
+    "/runs?status=failed",
+    "/runs?status=cancelled",
+    "/runs?person=bob",
+    "/writes",
+    "/inbox",
+]
 
 
 def add_runs(owner, count):
