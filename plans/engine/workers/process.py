@@ -41,6 +41,8 @@ class Workers:
         self._queue = dispatch.Dispatcher(self._work, jobs, spare=max(2, jobs // 2))
         # It is read through copies and has no lock, since a signal handler may be the reader.
         self._held: set[leases.Lease] = set()
+        # The jobs that wait for their run's lock. They still look due to the sweeper.
+        self._claiming: set[int] = set()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
         lease = settings.PLANROOM_LEASE_SECONDS
@@ -81,12 +83,19 @@ class Workers:
 
     def _work(self, job_id: int) -> None:
         with _logging_errors():
-            lease = None if self._stopping.is_set() else leases.claim(job_id, _STINT_SECONDS)
+            lease = None if self._stopping.is_set() else self._claim(job_id)
             while lease:
                 job = lease.job
                 with self._holding(lease), about(run=job.run_id, job=job.pk, step=job.step_id):
                     runner.work_on(lease)
                 lease = lease.successor
+
+    def _claim(self, job_id: int) -> leases.Lease | None:
+        self._claiming.add(job_id)
+        try:
+            return leases.claim(job_id, _STINT_SECONDS)
+        finally:
+            self._claiming.discard(job_id)
 
     @contextmanager
     def _holding(self, lease: leases.Lease) -> Iterator[None]:
@@ -103,7 +112,8 @@ class Workers:
         leases.stop_lost_leases(held)
         sweep(alive=[lease.token for lease in held])
         for job_id, owner_id in due_jobs():
-            self._queue.submit(job_id, owner_id)
+            if job_id not in self._claiming:
+                self._queue.submit(job_id, owner_id)
 
 
 def _every(seconds: float, until: threading.Event, *tasks: Callable[[], None]) -> threading.Thread:
