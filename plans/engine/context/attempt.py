@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from uuid import UUID
 
 from django.db.models import QuerySet
 
@@ -20,7 +21,7 @@ from plans.language.tables import StoredRows
 from plans.language.templates import parse_condition
 from plans.language.values import Json, JsonObject, to_text, type_of
 from plans.language.wording import shorten
-from plans.models import Plan
+from plans.models import Attachment, Plan
 from plans.models.prepared import prepared
 from plans.tables.records import table_from
 from plans.tables.schema import quote_name
@@ -53,13 +54,20 @@ def _plan(plan_id: int) -> QuerySet[Plan]:
     return Plan.objects.filter(pk=plan_id)
 
 
+@prepared
+def _attachment_ids(run_id: UUID) -> QuerySet[Attachment, tuple[int]]:
+    return Attachment.objects.current().filter(run=run_id).values_list("pk")
+
+
 def _kept_for(lease: Lease, plan_id: int) -> tuple[Plan, set[str], RunContext]:
     """A revision, its prose steps, and its run's tools and files, loaded once in a stint."""
-    kept = lease.stint.kept
-    if plan_id not in kept:
+    kept, run = lease.stint.kept, lease.job.run
+    # A person may change these while a job is at work, and its successor must see that.
+    key = (plan_id, *run.tools, repr(run.constants), *_attachment_ids(run.id))
+    if key not in kept:
         [plan] = _plan(plan_id)
-        kept[plan_id] = plan, prose_steps_of(plan.parsed), RunContext(lease.job.run)
-    return kept[plan_id]
+        kept[key] = plan, prose_steps_of(plan.parsed), RunContext(run)
+    return kept[key]
 
 
 class Attempt:

@@ -236,3 +236,16 @@ def test_a_tool_added_under_way_needs_an_approved_revision_and_reaches_forks(kim
     assert run["decisions"][0]["new_tools"] == ["send_email"]
     assert approve(kim, run)["status"] == "succeeded"
     assert kim.post(f"/runs/{run['id']}/fork")["tools"] == ["calculator", "send_email"]
+
+
+def test_a_worker_that_goes_straight_on_reads_the_new_file(kim, sept, october):
+    run = kim.start(calc("first"), TOTAL | {"needs": ["first"]}, files=[sept], document=ANSWER)
+    kim.decide(run, "approve")
+
+    def swap_once():
+        if kim.reload(run).step("first")["status"] == "running":
+            assert replace(kim, run, sept, october).code == 200
+            assert kim.decide(kim.reload(run), "approve").code == 200
+
+    with around_tool_calls(before=swap_once):
+        assert settle(kim, run)["answer"] == "222"
