@@ -63,9 +63,18 @@ def says_when(gate, first, rest=""):
 
 
 def calls(name, /, **arguments):
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": f"call_{name}", "type": "function", "function": function}
-    return Stream([delta(tool_calls=[call]), *ending("tool_calls")])
+    return calls_together((name, arguments))
+
+
+def calls_together(*asked):
+    """One reply with several calls, each a name and its arguments."""
+    made = []
+    for index, (name, arguments) in enumerate(asked):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        made.append(
+            {"index": index, "id": f"call_{name}", "type": "function", "function": function}
+        )
+    return Stream([delta(tool_calls=made), *ending("tool_calls")])
 
 
 def fails(status, message="It went wrong.", headers=None, **error):

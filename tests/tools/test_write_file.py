@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from tests.support.engine import approve, run_plan
-from tests.support.model_server import calls, says
+from tests.support.model_server import calls, calls_together, says
 from tests.support.plans import agent, attaching, sql, tool, write_file
 
 ROWS = sql(
@@ -120,6 +120,15 @@ def test_an_agent_can_attach_what_it_has_just_made(api, models, smtp):
         run_plan(api, agent("a", tools=["write_file", "send_email"]), document={"answer": "Done."}),
     )
     assert [part.get_content() for part in smtp.messages[0].iter_attachments()] == ["Made"]
+
+
+def test_an_agent_can_attach_what_it_makes_in_the_same_reply(api, models, smtp):
+    letter = {"to": ["ops@example.com"], "subject": "Hi", "body": "Hi", "attachments": ["a.txt"]}
+    both = calls_together(("write_file", {"name": "a.txt", "text": "New"}), ("send_email", letter))
+    models.script("cheap", both, says("Sent."))
+    step = agent("a", tools=["write_file", "send_email"], confirm=False)
+    run_plan(api, step, document={"answer": "Done."})
+    assert [part.get_content() for part in smtp.messages[0].iter_attachments()] == ["New"]
 
 
 def test_a_format_for_no_column_is_an_error(api):

@@ -68,6 +68,11 @@ class Lease:
         self.postponed.clear()
         self.successor = successor
 
+    def commit_postponed(self) -> None:
+        if self.postponed:
+            with self.transition():
+                pass
+
     def _claim_successor(self, change: Transition) -> "Lease | None":
         is_still_at_work = self.job.token == self.token
         if is_still_at_work or not change.enqueued or self.stop.is_set() or self.stint.is_over():

@@ -47,6 +47,8 @@ def work(attempt: Attempt) -> JsonObject:
 
 def _use_tool(attempt: Attempt, move: UseTool, slot: int) -> Call:
     """An agent's mistakes go back to it as errors, so that it can try another way."""
+    # Of several calls in one reply, each is judged by the files and results of those before it.
+    attempt.lease.commit_postponed()
     try:
         tool = attempt.listed_tool(move.name)
         # A model can use only the rows that it is shown.
