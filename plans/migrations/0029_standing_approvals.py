@@ -80,7 +80,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("end_reason", models.TextField(blank=True)),
+                ("end_reason", plans.models.fields.ReasonField(blank=True)),
                 ("has_warned", models.BooleanField(default=False)),
                 (
                     "giver",

@@ -4,6 +4,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import plans.models.fields
+
 
 class Migration(migrations.Migration):
     dependencies = [
@@ -45,7 +47,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("detail", models.TextField(blank=True)),
+                ("detail", plans.models.fields.ReasonField(blank=True)),
                 ("at", models.DateTimeField(null=True)),
                 ("remind_at", models.DateTimeField(db_index=True, null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
@@ -127,7 +129,7 @@ class Migration(migrations.Migration):
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("token", models.UUIDField(null=True)),
                 ("claimed_until", models.DateTimeField(null=True)),
-                ("error", models.TextField(blank=True)),
+                ("error", plans.models.fields.ReasonField(blank=True)),
                 ("finished_at", models.DateTimeField(null=True)),
                 (
                     "notice",

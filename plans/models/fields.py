@@ -1,4 +1,4 @@
-"""Column types: JSON that keeps its digits and key order, and text that is stored encrypted."""
+"""Column types: JSON that keeps its digits and key order, reasons, and encrypted text."""
 
 import base64
 from typing import Any
@@ -7,7 +7,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.db import models
 from django.utils.crypto import salted_hmac
 
-from plans.language.values import Json, dumps, loads_stored
+from plans.language.values import Json, dumps, loads_stored, well_formed
 
 
 class ExactJSONField(models.Field[Any, Any]):
@@ -27,6 +27,13 @@ class ExactJSONField(models.Field[Any, Any]):
 
     def value_to_string(self, obj: models.Model) -> str:
         return dumps(self.value_from_object(obj))
+
+
+class ReasonField(models.TextField[str, str]):
+    """A message that may quote anything. PostgreSQL would refuse a NUL, and with it the commit."""
+
+    def get_prep_value(self, value: str) -> str:
+        return well_formed(value).replace("\0", "\ufffd")
 
 
 def encrypt(secret: str) -> str:

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from plans.models.accounts import User
 from plans.models.decisions import Decision
+from plans.models.fields import ReasonField
 from plans.models.runs import Run
 from plans.models.triggers import Trigger
 
@@ -40,7 +41,7 @@ class Notice(models.Model):
     # It is sent only while this is open.
     decision = models.ForeignKey(Decision, models.CASCADE, null=True, related_name="notices")
     # It may hold data, so only `user`'s inbox shows it.
-    detail = models.TextField(blank=True)
+    detail = ReasonField(blank=True)
     # The time that it is about: when a firing was due, or when an approval lapses.
     at = models.DateTimeField(null=True)
     remind_at = models.DateTimeField(null=True, db_index=True)
@@ -89,7 +90,7 @@ class Delivery(models.Model):
     token = models.UUIDField(null=True)
     claimed_until = models.DateTimeField(null=True)
     # Why the last attempt did not work.
-    error = models.TextField(blank=True)
+    error = ReasonField(blank=True)
     finished_at = models.DateTimeField(null=True)
 
     class Meta:

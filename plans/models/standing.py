@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 
 from plans.models.accounts import User
-from plans.models.fields import ExactJSONField
+from plans.models.fields import ExactJSONField, ReasonField
 from plans.models.playbooks import PlaybookVersion
 from plans.models.runs import Run
 from plans.models.triggers import Trigger
@@ -49,11 +49,15 @@ class StandingApproval(models.Model):
     ended_at = models.DateTimeField(null=True)
     ending = models.CharField(max_length=10, choices=Ending, blank=True)
     # A sentence on why it ended.
-    end_reason = models.TextField(blank=True)
+    end_reason = ReasonField(blank=True)
     # Its trigger's owner has been told that it is about to lapse.
     has_warned = models.BooleanField(default=False)
 
     objects = StandingApprovalQuerySet.as_manager()
+
+    # Only on rows from `lapses.with_grounds`.
+    has_later_version: bool
+    is_shared_with_giver: bool
 
     class Meta:
         ordering = ["created_at"]

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from plans.language import schedules
 from plans.models.accounts import User
-from plans.models.fields import ExactJSONField
+from plans.models.fields import ExactJSONField, ReasonField
 from plans.models.playbooks import Playbook
 from plans.models.sharing import Access
 
@@ -54,7 +54,7 @@ class Trigger(models.Model):
     seen_files = ExactJSONField(default=dict)
     paused = models.BooleanField(default=False)
     # Why Planroom paused it. Blank if its owner did.
-    pause_reason = models.TextField(blank=True)
+    pause_reason = ReasonField(blank=True)
     # A schedule's earliest time that has no firing yet. Null while it is paused.
     next_due_at = models.DateTimeField(null=True, db_index=True)
     # Grows with each edit of what it runs or when, and not with a pause.
@@ -122,7 +122,7 @@ class Firing(models.Model):
     by_hand = models.BooleanField(default=False)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     # Why it waits, was missed or could not start.
-    reason = models.TextField(blank=True)
+    reason = ReasonField(blank=True)
     # The id that its run has or will have, which a webhook's caller is given at once.
     reserved_run_id = models.UUIDField(default=uuid.uuid4, unique=True)
     run = models.OneToOneField("Run", models.SET_NULL, null=True, related_name="firing")

@@ -106,6 +106,12 @@ def test_the_inbox_has_the_error(api, smtp):
     assert "zero" in notice["detail"]
 
 
+def test_an_error_that_no_text_column_can_hold_still_ends_its_run_and_is_told(api):
+    step = calc("a", "1 / 0", title="one\0two", on_failure="stop")
+    assert approve(api, fired(api, step))["status"] == "failed"
+    assert "one\ufffdtwo" in api.get("/notices")["items"][0]["detail"]
+
+
 def test_a_pause_is_told_unless_it_is_the_owners(api, smtp, person):
     run = approve(api, fired(api, ask()))
     send_all()
