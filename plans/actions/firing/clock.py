@@ -1,6 +1,5 @@
 """The threads that fire triggers, in `serve` and in each Celery worker."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Hashable
@@ -8,14 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import connection
 
 from plans.actions.firing import due, fitness, folders, starting, watching
-from plans.engine.core import database
+from plans.engine.core.background import logging_errors
 from plans.language.values import JsonObject
 from plans.models import Trigger
-
-logger = logging.getLogger(__name__)
 
 _THREADS_A_LANE = 4
 
@@ -65,11 +62,14 @@ class Clock:
     def tick(self) -> None:
         """It reads no source and no folder itself."""
         for task in (starting.renew_claims, fitness.pause_unfit, due.record_all):
-            _guarded(task)
-        _guarded(partial(start_firings, self._submit, self._stopping))
+            with logging_errors():
+                task()
+        with logging_errors():
+            start_firings(self._submit, self._stopping)
         if time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + settings.PLANROOM_SETTLE_SECONDS / 2
-            _guarded(partial(look_at_folders, self._submit))
+            with logging_errors():
+                look_at_folders(self._submit)
 
     def _repeat(self) -> None:
         while not self._stopping.wait(min(1, settings.PLANROOM_LEASE_SECONDS / 4)):
@@ -78,7 +78,8 @@ class Clock:
 
     def _submit_to_lane(self, lane: Hashable, subject: Hashable, task: Task) -> None:
         def work() -> None:
-            _guarded(task)
+            with logging_errors():
+                task()
             self._at_work.discard(subject)
 
         if subject not in self._at_work:
@@ -86,18 +87,6 @@ class Clock:
             if lane not in self._lanes:
                 self._lanes[lane] = ThreadPoolExecutor(_THREADS_A_LANE, "firing")
             self._lanes[lane].submit(work)
-
-
-def _guarded(task: Task) -> None:
-    try:
-        task()
-        database.release_connection()
-    except OperationalError as error:
-        logger.error("The database cannot be used, so triggers are on hold: %s", error)
-        database.reconnect_later()
-    except Exception:
-        logger.exception("Firing triggers failed; it will be tried again")
-        database.reconnect_later()
 
 
 _running: Clock | None = None

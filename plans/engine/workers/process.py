@@ -1,21 +1,19 @@
 """A process that works on jobs, with its heartbeat and sweeper: the server, or a Celery worker."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db import OperationalError, connection
+from django.db import connection
 
-from plans.engine.core import database, dispatch, leases
+from plans.engine.core import dispatch, leases
+from plans.engine.core.background import logging_errors
 from plans.engine.jobs import runner
 from plans.engine.workers.sweeper import due_jobs, sweep
 from plans.models import Job
 from plans.subject import about
-
-logger = logging.getLogger(__name__)
 
 _CHORE_SECONDS = 15
 _APART_SECONDS = 2
@@ -77,12 +75,12 @@ class Workers:
             thread.join()
 
     def receive(self, job_id: int) -> None:
-        with _logging_errors():
+        with logging_errors():
             for owner_id in Job.objects.filter(pk=job_id).values_list("run__owner", flat=True):
                 self._queue.submit(job_id, owner_id)
 
     def _work(self, job_id: int) -> None:
-        with _logging_errors():
+        with logging_errors():
             lease = None if self._stopping.is_set() else self._claim(job_id)
             while lease:
                 job = lease.job
@@ -120,24 +118,11 @@ def _every(seconds: float, until: threading.Event, *tasks: Callable[[], None]) -
     def repeat() -> None:
         while not until.wait(seconds):
             for task in tasks:
-                with _logging_errors():
+                with logging_errors():
                     task()
         connection.close()
 
     return threading.Thread(target=repeat, daemon=True)
-
-
-@contextmanager
-def _logging_errors() -> Iterator[None]:
-    try:
-        yield
-        database.release_connection()
-    except OperationalError as error:
-        logger.error("The database cannot be used, so work is on hold: %s", error)
-        database.reconnect_later()
-    except Exception:
-        logger.exception("Background work failed; it will be tried again")
-        database.reconnect_later()
 
 
 _running: Workers | None = None
