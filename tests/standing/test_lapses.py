@@ -196,6 +196,26 @@ def test_the_rule_lets_a_colleague_give_it(api, smtp, given_by_bob, second_perso
     assert fired(api, given_by_bob)["status"] == "succeeded"
 
 
+@pytest.mark.parametrize(
+    ("giver", "kind", "inputs", "status"),
+    [
+        ("bob", "schedule", {"note": "Other"}, "review"),
+        ("bob", "schedule", {}, "succeeded"),
+        ("ada", "schedule", {"note": "Other"}, "succeeded"),
+        ("bob", "webhook", {"note": "Other"}, "succeeded"),
+    ],
+)
+def test_an_owner_cannot_fire_other_inputs_under_a_colleagues_approval(
+    api, bob, smtp, giver, kind, inputs, status
+):
+    document = {"inputs": {"note": {"type": "text", "default": "Usual"}}}
+    playbook = saved(api, to_acme(body="{{ inputs.note }}"), document=document)
+    trigger = trigger_for(api, playbook, kind=kind)
+    share(api, playbook["id"], "bob")
+    assert change({"ada": api, "bob": bob}[giver], trigger, standing=bounds()).code == 200
+    assert fired(api, trigger, inputs=inputs)["status"] == status
+
+
 def test_the_rule_does_not_apply_to_a_playbook_that_only_reads(api, second_person):
     second_person()
     assert fired(api, approved(api, calc("sum")))["status"] == "succeeded"

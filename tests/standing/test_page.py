@@ -153,6 +153,7 @@ def test_a_webhook_is_previewed_on_the_playbooks_own_files(api, smtp):
     page = opened(api, trigger_for(api, playbook))
     assert "Sends 3 emails" in page.text
     assert "Files of an earlier run stand in" in page.text
+    assert "can give a run other inputs and files" in page.text
 
 
 def test_it_shows_each_step_and_offers_no_edit(api):

@@ -203,6 +203,28 @@ def test_a_write_waits_for_a_check_on_another_branch_that_holds(api, smtp):
     assert run.step("two")["finished_at"] <= run.step("mail")["started_at"]
 
 
+@pytest.mark.parametrize(
+    "unchecked",
+    [
+        [sql("q", "SELECT error('No') AS n", check="row_count > 0", on_failure="continue")],
+        [
+            sql("q", "SELECT error('No') AS n", on_failure="continue"),
+            calc("sum", needs=["q"], check="value > 0"),
+        ],
+    ],
+    ids=["its step failed", "its step was skipped"],
+)
+def test_a_check_that_could_not_be_made_lets_no_write_go(api, smtp, unchecked):
+    run = fired(api, approved(api, to_acme(), *unchecked))
+    assert smtp.messages == []
+    assert "could not be made" in reason(run)
+
+
+def test_a_check_on_a_branch_that_was_not_taken_holds_nothing(api, smtp):
+    steps = (to_acme(), calc("one", when="false"), calc("two", needs=["one"], check="value > 9"))
+    assert fired(api, approved(api, *steps))["status"] == "succeeded"
+
+
 def edited_under_way(api):
     run = steer(api, started(api, approved(api, to_acme())), "pause")
     api.edit(run, {"steps": [to_acme(body="Other words.", confirm=False)], "answer": "Done."})

@@ -161,7 +161,7 @@ class _Occasion:
         firing.state, firing.run = Firing.State.STARTED, run
         firing.trigger_revision = trigger.revision
         firing.files, firing.doubts = self.files, self.doubts
-        firing.reason, firing.inputs, firing.not_before = "", {}, None
+        firing.reason, firing.not_before = "", None
         firing.save()
         with transition(run.id) as change:
             change.record(
@@ -175,6 +175,9 @@ class _Occasion:
                 doubts=self.doubts,
             )
         standing.approve_if_covered(firing, run)
+        # The run has them now, and they must not outlive it.
+        if firing.inputs:
+            Firing.objects.filter(pk=firing.pk).update(inputs={})
         stale = [e["message"] for e in self.doubts if e["code"] in (doubts.STALE, doubts.UNCHANGED)]
         if stale:
             detail = " ".join(stale)

@@ -8,7 +8,7 @@ from plans.engine.runs.scheduling import advancing
 from plans.engine.writes import lapses, standing
 from plans.engine.writes.bounds import Bounds
 from plans.language.values import JsonObject
-from plans.models import Decision, Firing, Run, StandingApproval
+from plans.models import Decision, Firing, Run, StandingApproval, Trigger
 
 
 def approve_if_covered(firing: Firing, run: Run) -> None:
@@ -40,11 +40,20 @@ def _why_not(approval: StandingApproval, firing: Firing, run: Run, pins: JsonObj
     )
     if not is_same:
         return "The playbook, the trigger or a tool changed while this run was being started."
+    if _brings_inputs_unseen_by_giver(approval, firing):
+        return f"It was fired with inputs that {approval.giver}, who gave it, has not seen."
     if firing.doubts:
         return " ".join(each["message"] for each in firing.doubts)
     if run.plan.errors():
         return "The plan has an error."
     return ""
+
+
+def _brings_inputs_unseen_by_giver(approval: StandingApproval, firing: Firing) -> bool:
+    """An edit of the inputs would end the approval. A webhook's is given for any caller's."""
+    trigger = firing.trigger
+    is_anothers = trigger.owner_id != approval.giver_id
+    return bool(firing.inputs) and is_anothers and trigger.kind != Trigger.Kind.WEBHOOK
 
 
 def _approve(

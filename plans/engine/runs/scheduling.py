@@ -9,14 +9,14 @@ from django.conf import settings
 from django.db.models import QuerySet
 
 from plans.config.services import known_specs
-from plans.engine.context import preview_rules
+from plans.engine.context import checks
 from plans.engine.core import holds, steps
 from plans.engine.core.leases import Lease
 from plans.engine.core.steps import NOT_TAKEN
 from plans.engine.core.transitions import Actor, Transition, transition
 from plans.engine.runs import budget, previewed_results, previewing, replans
 from plans.errors import Fault
-from plans.language.graph import Graph, with_dependents
+from plans.language.graph import Graph
 from plans.models import Job, Plan, Run, StepRun
 from plans.models.prepared import prepared
 
@@ -110,13 +110,9 @@ def _start_steps(change: Transition) -> None:
 def _writes_awaiting_checks(run: Run, unfinished: set[str]) -> set[str]:
     """Nobody has seen a preview of this run, so no write may outrun a check on another branch."""
     assert run.plan
-    planned = run.plan.parsed.steps
-    checks = {step.id for step in planned if step.check} & unfinished
-    if not checks:
+    if unfinished.isdisjoint(checks.before_writes(run.plan)):
         return set()
-    specs = known_specs()
-    writes = {step.id for step in planned if preview_rules.writes(step, specs)}
-    return writes if checks - with_dependents(run.plan.graph, writes) else set()
+    return checks.writing_steps(run.plan)
 
 
 def _take_previewed(

@@ -69,11 +69,11 @@ class Circumstances:
             return "The trigger was deleted."
         if trigger.playbook.deleted_at:
             return "The playbook was deleted."
-        if getattr(approval, "has_later_version"):  # noqa: B009
+        if approval.has_later_version:
             return f"The playbook has changed since version {version.number}."
         if trigger.revision != approval.trigger_revision:
             return "The trigger was changed."
-        may_run = trigger.playbook.owner_id == giver.pk or getattr(approval, "is_shared")  # noqa: B009
+        may_run = trigger.playbook.owner_id == giver.pk or approval.is_shared_with_giver
         if not (may_run and giver.is_active) or giver.is_auditor:
             return f"{giver}, who gave it, has lost access to the playbook."
         if not approval.is_second_person and self._wants_second_person:
@@ -125,7 +125,8 @@ def with_grounds(approvals: QuerySet[StandingApproval]) -> QuerySet[StandingAppr
     )
     joined = approvals.select_related("trigger__playbook", "version", "giver")
     unread = ("version__document", "version__tables", "version__readings", "trigger__seen_files")
-    return joined.defer(*unread).annotate(has_later_version=Exists(later), is_shared=Exists(shares))
+    grounds = {"has_later_version": Exists(later), "is_shared_with_giver": Exists(shares)}
+    return joined.defer(*unread).annotate(**grounds)
 
 
 def checked(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from plans.config.services import known_specs
-from plans.engine.context import preview_rules
+from plans.engine.context import checks, preview_rules
 from plans.engine.core import holds, steps
 from plans.engine.core.transitions import Transition
 from plans.engine.writes import lapses, repeats
@@ -144,6 +144,8 @@ def _why_not(change: Transition, row: StepRun, tool: Tool, calls: Sequence[JsonO
         return why_ended(approval)
     if reason := why_not_step(change.run, row.plan, row.step):
         return reason
+    if step := _step_left_unchecked(change.run, row.plan):
+        return f"The check of “{step.label}” could not be made."
     if _giver_corrected_a_table(change.run, approval):
         return (
             f"{approval.giver} gave it and has corrected a table, so a second person must approve."
@@ -159,6 +161,17 @@ def _concern_in(call: CallShown | BulkItem) -> str:
     if call.unchecked:
         return "It covers no unchecked figure or link."
     return ""
+
+
+def _step_left_unchecked(run: Run, plan: Plan) -> Step | None:
+    """A run can go on past a failure, and so past a check that was never reached."""
+    lost = run.step_runs.steps().filter(
+        step_id__in=checks.before_writes(plan), status__in=(Status.FAILED, Status.SKIPPED)
+    )
+    for step_id, error in lost.values_list("step_id", "error"):
+        if error["code"] != steps.NOT_TAKEN:
+            return plan.step(step_id)
+    return None
 
 
 def _giver_corrected_a_table(run: Run, approval: StandingApproval) -> bool:
