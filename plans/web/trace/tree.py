@@ -42,6 +42,7 @@ class Tree:
             level = self._open(level)
         steps = {node.row.pk: node for node in top.walk() if isinstance(node.row, StepRun)}
         for child in self._outline.run.children.filter(parent_step__in=list(steps)):
+            assert child.parent_step_id
             steps[child.parent_step_id].sub_plan = child
         return top
 
