@@ -38,7 +38,7 @@ class Upload(models.Model):
     # A file in its folder while that is being made or deleted, in case of a crash.
     UNSETTLED = "unsettled"
     # Raise it when a release reads files differently: earlier uploads then offer a new version.
-    READER = 1
+    READER = 2
     MISFIT = "A choice of the playbook does not fit. "
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)

@@ -126,6 +126,20 @@ def flat_table(seed):
     return [["vendor", *columns], *rows]
 
 
+def mostly_zeros(seed):
+    """Such as whether each visit ended in a sale."""
+    pick = random.Random(seed)
+    values = pick.choice([["1"], ["1", "-1"], ["1", "2", "3"], ["49", "99", "148"]])
+    share, columns = pick.choice([0.03, 0.1, 0.3, 0.6]), "ab"[: pick.randint(1, 2)]
+
+    def cell():
+        return pick.choice(values) if pick.random() < share else "0"
+
+    length = pick.choice([20, 100, 300])
+    rows = [[f"S{n}", pick.choice("AB"), *(cell() for _ in columns)] for n in range(length)]
+    return [["visit", "variant", *columns], *rows]
+
+
 @pytest.mark.parametrize("first_seed", range(0, 100, 50))
 def test_a_random_report_gives_each_amount_once(first_seed):
     for seed in range(first_seed, first_seed + 50):
@@ -137,6 +151,12 @@ def test_a_random_report_gives_each_amount_once(first_seed):
 def test_a_random_flat_table_loses_no_row(first_seed):
     for seed in range(first_seed, first_seed + 200):
         header, *rows = flat_table(seed)
+        assert read_rows([header, *rows])[1] == rows, f"seed {seed}"
+
+
+def test_a_table_of_flags_or_rare_counts_loses_no_row():
+    for seed in range(60):
+        header, *rows = mostly_zeros(seed)
         assert read_rows([header, *rows])[1] == rows, f"seed {seed}"
 
 

@@ -59,6 +59,7 @@ class RunningSums:
         self.starts = [0]
         self._sums: list[tuple[float, ...]] = [(0.0,) * len(kinds.summed)]
         self._counts = [0]
+        self._counts_but_zeros = [0]
         self._missing: dict[int, list[int]] = {position: [] for position in kinds.summed}
         self._terms: list[_Term] = []
         self._by_sum: dict[tuple[int, float], int] = {}
@@ -81,6 +82,7 @@ class RunningSums:
         self.data.append(line)
         self._sums.append(tuple(map(add, self._sums[-1], values)))
         self._counts.append(self._counts[-1] + line.weight)
+        self._counts_but_zeros.append(self._counts_but_zeros[-1] + line.weight * any(values))
 
     def start_block(self) -> None:
         if self.starts[-1] != len(self.data):
@@ -209,6 +211,9 @@ class RunningSums:
             if not (stands_out and not misses and not any(v or t for _, v, t in columns)):
                 return None
             summed = True
+        if summed and not stands_out:
+            # Rows of zeros add nothing, so they make a sum no more surprising.
+            rows = max(1, self._counts_but_zeros[-1] - self._counts_but_zeros[start])
         if rows == 1:
             # Two equal rows are nothing unusual.
             return Match("sum", start, rows, -handicap, misses)

@@ -175,12 +175,16 @@ class _Scan:
             is_backed = has_block or is_named or not self._uncovered()
             return is_enough and is_widespread and is_backed and missed * 2 < len(found)
         scores, blocks = [], 0
-        for line, verdict in found.items():
+        # Where a column has few values, as a flag does, one coincidence comes again and again.
+        distinct = {tuple(line.figures.items()): (line, each) for line, each in found.items()}
+        ordinary = {tuple(line.figures.items()) for line in self.sums.data}
+        for figures, (line, verdict) in distinct.items():
             if verdict.evidence >= CLEAR or not verdict.match:
                 continue
             if verdict.match.rows > 1:
                 blocks += 1
-                scores.append(max(verdict.score, 0))
+                is_commonplace = figures in ordinary and len(distinct) < len(found)
+                scores.append(0 if is_commonplace else max(verdict.score, 0))
             else:
                 scores.append(max(map(significant_digits, line.figures.values())) / 2)
         if not blocks and not any(each.match and each.match.rows > 1 for each in found.values()):
