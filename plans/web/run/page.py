@@ -109,7 +109,8 @@ class RunView:
 
     @cached_property
     def editable(self) -> bool:
-        return self.run.is_editable()
+        # A run that is neither paused nor in review needs no further query.
+        return bool(self.run.paused or self.review) and self.run.is_editable()
 
     @cached_property
     def comparison(self) -> Comparison | None:

@@ -22,6 +22,7 @@ from plans.language.templates import is_literal
 from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject, map_leaves, to_text
 from plans.models import Call, Decision, Job, Plan, Run, StepRun, User
+from plans.models.prepared import prepared
 from plans.tools.base import Tool
 from plans.web.common.comparison import StepComparison
 from plans.web.common.pictures import Picture, pictures_among
@@ -242,14 +243,15 @@ class StepCard:
         return call if call and is_formatted_mail(mail, call.request) else None
 
     def caveat(self) -> str:
-        if not (self.tool and self.row and self.row.output) or self.step.for_each:
+        if not (self.tool and self.row) or self.step.for_each:
             return ""
-        return progress.caveat_of(self.row, self.tool)
+        row = _with_output(self.row)
+        return progress.caveat_of(row, self.tool) if row.output else ""
 
     def result(self) -> Result | None:
         if (self.tool and self.tool.spec.makes_file) or self.tally:
             return None
-        result = result_of(self.row)
+        result = result_of(_with_output(self.row)) if self.row else None
         if result and self.step.traits.calls_model:
             return replace(result, is_by_model=True)
         if result and self.tool and self.tool.spec.lists_files:
@@ -349,6 +351,18 @@ class StepCard:
 
     def sub_plan(self) -> "Outline | None":
         return Outline.of(self.row) if self.row and self.step.traits.delegates else None
+
+
+def _with_output(row: StepRun) -> StepRun:
+    """Django would fetch a deferred output by itself, at several times the cost."""
+    if "output" in row.get_deferred_fields():
+        [(row.output,)] = _output_of(row.pk)
+    return row
+
+
+@prepared
+def _output_of(row_id: int) -> QuerySet[StepRun, tuple[Json]]:
+    return StepRun.objects.filter(pk=row_id).values_list("output")
 
 
 @dataclass(frozen=True)

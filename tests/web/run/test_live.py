@@ -45,7 +45,7 @@ def test_a_changed_step_takes_few_queries_and_spares_the_other_cards(api, ada):
     update = render_run(ada, run.id, run.progress())[0]
     assert 'id="step-a"' in update
     assert 'id="step-c"' not in update
-    assert len(queries_of(lambda: render_run(ada, run.id, run.progress()))) <= 12
+    assert len(queries_of(lambda: render_run(ada, run.id, run.progress()))) <= 11
 
 
 def sign_out(ada):
