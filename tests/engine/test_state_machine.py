@@ -1,5 +1,6 @@
 """Seeded mixes of everything that can happen to a run, with the promises checked after each."""
 
+import math
 import os
 from collections import Counter
 from dataclasses import replace
@@ -147,7 +148,7 @@ class RunMachine:
         }
         self.random.choices(list(weights), weights.values())[0]()
 
-    def play(self, seed, steps=None, previewed_in_full=False):
+    def play(self, seed, steps=None, previewed_in_full=False, interruption=""):
         try:
             self.start(seed, steps)
             if previewed_in_full:
@@ -155,6 +156,8 @@ class RunMachine:
                 self.wait_for_previews()
                 self.the_news_changes()
                 self.approve_as_previewed(Decision.objects.get())
+            if interruption:
+                self.interrupt_a_stint(interruption)
             for _ in range(50):
                 self.something_happens()
                 self.promises.check()
@@ -245,7 +248,7 @@ class RunMachine:
 
     def work_on_one(self):
         self.random.shuffle(self.claimed)
-        lease = self.claimed.pop() if self.claimed else claim_next()
+        lease = self.claimed.pop() if self.claimed else claim_next(stint_seconds=math.inf)
         disturbance = {
             "none": {},
             "crash before": {"before": crash},
@@ -265,6 +268,27 @@ class RunMachine:
     def work_on(self, lease):
         with self.promises.watching(lease.job):
             runner.work_on(lease)
+        # It waits among the others, so that anything can happen before its work begins.
+        if lease.successor:
+            self.claimed.append(lease.successor)
+
+    def interrupt_a_stint(self, how):
+        """The first step is done, and its worker holds the job of the second."""
+        answer_decision(self.actor, Decision.objects.get().pk, Answer("approve"))
+        self.work_on(claim_next("a", stint_seconds=math.inf))
+        successor = self.claimed.pop()
+        if how == "death":
+            expire_leases()
+        elif how == "edit":
+            self.steer("pause")
+            plan = self.run.latest_plan
+            changed = {**plan.document, "steps": [*plan.document["steps"], calc("c")]}
+            runs.edit_plan(self.actor, self.run.pk, plan.revision, changed)
+        else:
+            self.steer(how)
+        self.work_on(successor)
+        assert self.tools.payments == []
+        self.promises.check()
 
     def tally(self):
         decisions, writes = Decision.objects.all(), Call.objects.filter(is_write=True)
@@ -330,7 +354,7 @@ def test_the_promises_hold_whatever_happens(ada, api, models, team_tools, settin
     models.always("strong", planner_or_replanner)
     reached = Counter()
     machine = partial(RunMachine, Actor(ada, "page"), api, team_tools, models, reached)
-    for seed in range(int(os.environ.get("EXAMPLES", 42))):
+    for seed in range(int(os.environ.get("EXAMPLES", 37))):
         machine().play(seed)
     # By chance alone, few runs get as far as a sub-plan's write, or one that has changed.
     for seed in range(4):
@@ -339,6 +363,9 @@ def test_the_promises_hold_whatever_happens(ada, api, models, team_tools, settin
         kinds = zip(IDS, ["write of the news", "many writes of the news"], strict=False)
         steps = [KINDS[kind](name, confirm=False) for name, kind in kinds]
         machine().play(seed, steps, previewed_in_full=True)
+    for seed, how in enumerate(["death", "pause", "edit", "cancel"]):
+        machine().play(seed, [calc("a"), pay("b", "b", needs=["a"])], interruption=how)
+    machine().play(0, [calc("a"), calc("b", needs=["a"])], interruption="pause")
     # The mix must be rich enough to mean something.
     for state in (
         "call approve",

@@ -83,13 +83,21 @@ class Promises:
         return step.confirm is False or (is_in_plain_view and step.confirm is None)
 
     def nothing_began_during_a_hold(self):
-        """A hold on the root is one on its sub-plans too."""
+        """A hold on the root is one on its sub-plans too.
+
+        A harmless step's call is recorded only with its result, so it began with its step.
+        """
         paused = replanning = False
         root = self.run.pk
         own = set(Call.objects.filter(step_run__origin="run").values_list("pk", flat=True))
+        began_in_hold = {}
         for event in Event.objects.order_by("pk"):
+            step = (event.run_id, event.step_id)
+            if event.kind in ("step.running", "item.running"):
+                began_in_hold[step] = paused or replanning
             if event.kind == "call.started" and event.data["call"] in own:
-                assert not (paused or replanning)
+                is_harmless = event.data["name"] == "calculator"
+                assert not (began_in_hold[step] if is_harmless else paused or replanning)
             if event.run_id != root:
                 continue
             if event.kind == "run.status":
