@@ -89,6 +89,10 @@ class Step(_Part):
         """The entry for its kind."""
         return KINDS[self.kind] if self.kind else NO_KIND
 
+    def can_go_without(self, lost: int, needed: int) -> bool:
+        """Whether it runs although so many of the steps that it needs failed or were skipped."""
+        return not lost or (self.join == "any" and lost < needed)
+
     @property
     def tool_names(self) -> list[str]:
         """Every tool that approving this step lets it call."""

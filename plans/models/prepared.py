@@ -34,15 +34,19 @@ class _Slot(models.Expression):
 
 @dataclass(frozen=True)
 class _Select:
+    # Its parameters are named, since Django takes long to find a plain `%s` for SQLite.
     sql: str
-    params: Sequence[Any]
+    params: dict[str, Any]
     converters: list[tuple[int, Callable[..., Any], Any]]
     as_row: Callable[[list[Any]], Any]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
         connection = connections[DEFAULT_DB_ALIAS]
         given = [_UUID.get_db_prep_value(v, connection) if type(v) is UUID else v for v in values]
-        params = [given[p.position] if isinstance(p, _Slot) else p for p in self.params]
+        params = {
+            name: given[each.position] if type(each) is _Slot else each
+            for name, each in self.params.items()
+        }
         with connection.cursor() as cursor:
             cursor.execute(self.sql, params)
             rows = list(map(list, cursor.fetchall()))
@@ -66,7 +70,9 @@ def prepared(
         slots = map(_Slot, range(len(signature(build).parameters)))
         queryset: Any = build(*slots)  # type: ignore[arg-type, call-arg]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, params = compiler.as_sql()
+        sql, in_order = compiler.as_sql()
+        params = {f"p{number}": each for number, each in enumerate(in_order)}
+        sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in params)
         columns = [column for column, *_ in compiler.select]
         found = compiler.get_converters(columns).items()
         converters = [(index, each, column) for index, (all_, column) in found for each in all_]
@@ -94,7 +100,7 @@ def _instance(model: type[models.Model], names: list[str], values: list[Any]) ->
 def store(row: models.Model, *names: str) -> None:
     """As `save`, with `names` for `update_fields`. It skips `save`, `pre_save` and signals."""
     if row._state.adding:
-        insert([row])
+        insert(row)
         return
     connection = connections[DEFAULT_DB_ALIAS]
     sql, columns = _update(type(row), names)
@@ -102,15 +108,23 @@ def store(row: models.Model, *names: str) -> None:
         cursor.execute(sql, _values(row, columns, connection))
 
 
-def insert(rows: Iterable[models.Model]) -> None:
-    """Insert rows into a table whose ids the database gives."""
+def insert(row: models.Model) -> None:
+    """Insert a row into a table whose ids the database gives."""
     connection = connections[DEFAULT_DB_ALIAS]
+    sql, columns = _insert(type(row))
     with connection.cursor() as cursor:
-        for row in rows:
-            sql, columns = _insert(type(row))
-            cursor.execute(sql, _values(row, columns, connection))
-            row.pk = cursor.lastrowid if connection.vendor == "sqlite" else cursor.fetchone()[0]
-            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+        cursor.execute(sql, _values(row, columns, connection))
+        row.pk = cursor.lastrowid if connection.vendor == "sqlite" else cursor.fetchone()[0]
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+def append(rows: Sequence[models.Model]) -> None:
+    """Insert rows of one table together, without learning their ids."""
+    if rows:
+        connection = connections[DEFAULT_DB_ALIAS]
+        sql, columns = _insert(type(rows[0]))
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, [_values(row, columns, connection) for row in rows])
 
 
 def _values(row: models.Model, columns: list[_Column], connection: Any) -> list[Any]:

@@ -106,7 +106,7 @@ def finish(lease: Lease, call: Call, fault: Fault | None = None) -> None:
     def record(change: Transition) -> None:
         call.finished_at = change.now
         if is_unrecorded:
-            insert([call])
+            insert(call)
             _record_start(change, call, "call.started", {})
         else:
             store(call, "status", "error", "finished_at", *_CHARGES, *results)

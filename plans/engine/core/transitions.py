@@ -19,7 +19,7 @@ from plans.engine.core.seals import EVENT, exported, link
 from plans.language.values import Json, JsonObject
 from plans.models import Decision, Event, Job, Run, Share, User
 from plans.models.fields import ExactJSONField
-from plans.models.prepared import insert, prepared, store
+from plans.models.prepared import append, prepared, store
 
 ViewT = TypeVar("ViewT")
 logger = logging.getLogger(__name__)
@@ -102,9 +102,17 @@ class Transition:
     ) -> None:
         run = self.run
         run.event_count += 1
-        event = Event(run=run, number=run.event_count, kind=kind, step_id=step_id, data=data)
-        event.actor, event.created_at = self.actor.credited if self.actor else None, self.now
-        event.seals = seals or {}
+        event = Event(
+            run=run,
+            number=run.event_count,
+            kind=kind,
+            step_id=step_id,
+            data=data,
+            seals=seals or {},
+            created_at=self.now,
+        )
+        if self.actor:
+            event.actor = self.actor.credited
         run.head = event.digest = link(run.head, exported(event, *EVENT))
         self.events.append(event)
 
@@ -145,7 +153,7 @@ def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]
                 if each.run.is_follow_up:
                     hint = partial(push.thread_changed, each.run.goal_id)
                     transaction.on_commit(hint, robust=True)
-        insert(events)
+        append(events)
         run_notices.queue_for(events)
         for each in touched:
             for job_id in each.enqueued:

@@ -160,7 +160,7 @@ def _begin(
     key = ""
     if not samples:
         key = previewed_results.work_key(preview.bases[step.id], plan, step, preview.rows(), specs)
-    if lost and (step.join == "all" or len(lost) == len(needed)):
+    if not step.can_go_without(len(lost), len(needed)):
         cause = plan.step(lost[0].step_id).label
         why = Fault(NOT_TAKEN, f"It needs “{cause}”, which does not run.")
         steps.move(change, _new_row(preview, step.id, key), Status.SKIPPED, why)

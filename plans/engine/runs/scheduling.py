@@ -167,7 +167,7 @@ def _is_blocked(change: Transition, step_id: str, needs: list[str], status: dict
     if status[step_id] != Status.PENDING or not any(lost):
         return False
     assert change.run.plan
-    return all(lost) or change.run.plan.step(step_id).join == "all"
+    return not change.run.plan.step(step_id).can_go_without(sum(lost), len(needs))
 
 
 @prepared
