@@ -6,6 +6,7 @@ RUN python -m venv /opt/planroom \
     && /opt/planroom/bin/pip install --no-cache-dir --prefer-binary ".[analysis,cluster]" uv
 
 FROM python:3.11-slim
+# bubblewrap is a sandbox for the analysis tool, and Tesseract reads scans.
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap tesseract-ocr \
     && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 1000 planroom && install -d -o planroom -m 700 /data
