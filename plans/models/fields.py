@@ -32,8 +32,8 @@ class ExactJSONField(models.Field[Any, Any]):
 class ReasonField(models.TextField[str, str]):
     """A message that may quote anything. PostgreSQL would refuse a NUL, and with it the commit."""
 
-    def get_prep_value(self, value: str) -> str:
-        return well_formed(value).replace("\0", "\ufffd")
+    def get_prep_value(self, value: object) -> str:
+        return well_formed(str(value)).replace("\0", "\ufffd")
 
 
 def encrypt(secret: str) -> str:
