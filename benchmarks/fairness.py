@@ -16,7 +16,7 @@ from tests.support.sessions import sign_up
 
 REPEATS = 5
 # More items than there are places for jobs, or for calls to a provider.
-RUNS = 10
+RUNS = 17
 _ITEMS = {"for_each": str(list(range(200)))}
 _ENDLESS = "SELECT sum(hash(a.range + b.range)) AS n FROM range(1e6::INT) a, range(1e6::INT) b"
 LOADS = {

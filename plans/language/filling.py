@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from plans.language.evaluator import evaluate
 from plans.language.expressions import Expression, ExpressionError
-from plans.language.templates import split
-from plans.language.values import JsonObject, in_prose
+from plans.language.templates import sole_expression, split
+from plans.language.values import Json, JsonObject, in_prose
 
 _SHORT_REFERENCE = re.compile(r"\[(\w+)\]")
 
@@ -14,6 +15,17 @@ _SHORT_REFERENCE = re.compile(r"\[(\w+)\]")
 def filled(text: str, inputs: JsonObject) -> str:
     """Fill in each expression that reads only inputs. The others stay as they are written."""
     return _rewritten(text, lambda expression: _value_of(expression, inputs), str)
+
+
+def filled_value(value: Json, inputs: JsonObject) -> Json:
+    """`filled`, for an argument, in which a text that is one expression keeps its value's type."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ExpressionError):
+        expression = sole_expression(value)
+        if expression and set(expression.names) == {"inputs"}:
+            return evaluate(expression, {"inputs": inputs})
+    return filled(value, inputs)
 
 
 def filled_description(text: str, inputs: JsonObject) -> str:

@@ -5,11 +5,12 @@ A turn is told in the same words however long the thread grows, so the first is 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from plans.language.document import Document, Step
-from plans.language.filling import filled
+from plans.language.filling import filled_value
 from plans.language.tables import for_a_model, is_table
-from plans.language.values import Json, JsonObject, dumps, map_leaves
+from plans.language.values import JsonObject, dumps, map_leaves
 from plans.roles.briefs.situation import excerpt
 from plans.roles.briefs.token_budget import size_of
 from plans.roles.prompts import prompt
@@ -83,10 +84,7 @@ def _describe_result(turn: EarlierTurn, step: Step) -> str:
 
 def _method(step: Step, plan: Document) -> str:
     """It is given whole, since a filter may stand anywhere in it."""
-
-    def with_inputs(value: Json) -> Json:
-        return filled(value, plan.input_values()) if isinstance(value, str) else value
-
+    with_inputs = partial(filled_value, inputs=plan.input_values())
     if not step.traits.calls_one_tool:
         of_table = f" (over {step.table})" if step.table else ""
         return f"{with_inputs(step.instruction)}{of_table}"

@@ -137,3 +137,10 @@ def test_a_follow_up_with_its_own_copy_of_a_deleted_turn_hands_that_on(api, mode
     outsider.send("DELETE", f"/runs/{second['id']}")
     again = approve(api, api.post(f"/runs/{third['id']}/fork"))
     assert again.step("n")["output"]["rows"] == [{"n": 7}]
+
+
+def test_an_input_keeps_its_type_in_an_earlier_querys_values(api, models):
+    first = sql("n", "SELECT $top AS n", {"params": {"top": "{{ inputs.top }}"}})
+    document = {"inputs": {"top": {"type": "number", "default": 3}}, "answer": "Done."}
+    ask_next(api, models, run_plan(api, first, document=document), ONE)
+    assert '{"params": {"top": 3}}' in models.requests[-1].prompt
