@@ -105,6 +105,8 @@ def test_every_route_needs_a_token(client, ada):
     client.force_login(ada)
     paths = client.get("/api/v1/openapi.json").json()["paths"]
     assert len(paths) >= 7
+    # Its address is its credential.
+    del paths["/api/v1/hooks/{secret}"]
     for path, methods in paths.items():
         for method in methods:
             assert client.generic(method, path.replace("{", "").replace("}", "")).status_code == 401

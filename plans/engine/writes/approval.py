@@ -59,13 +59,16 @@ def concerns_about(attempt: Attempt, tool: Tool, arguments: JsonObject) -> Conce
         context, plan, step, _tools_called_by(row)
     )
     is_write = tool.spec.class_of(arguments) == ToolClass.WRITE
-    # A loop's mails have been checked together, and would have been asked about.
+    # A loop's calls have been checked together, and would have been asked about.
     is_checked = row.is_item and step.traits.calls_one_tool
     [found] = [[]] if is_checked else unchecked.in_mails(attempt, tool.spec, [arguments])
     # A write that a preview showed just so is approved, and does not come here.
     is_unshown = is_write and row.shown_writes is not None
     by_rule = _asks(step, tool.spec, plan, context, is_write=is_write, can_leak=private)
-    return Concerns(by_rule or is_unshown or bool(empty or found), empty, private, found)
+    history = repeats.History(context.run)
+    was_left_out = is_write and not is_checked and history.was_left_out(tool, arguments, row)
+    asks = by_rule or is_unshown or was_left_out or bool(empty or found)
+    return Concerns(asks, empty, private, found)
 
 
 def _tools_called_by(row: StepRun) -> Collection[str]:

@@ -121,6 +121,13 @@ def test_a_follow_up_in_other_words_leaves_them_out(api, models, without_bo):
     assert marked(later, "repeat") == []
 
 
+def test_a_single_mail_to_them_asks_although_the_plan_spells_it_out(api, smtp, models, without_bo):
+    models.script("strong", says({"steps": [mail("nudge", to=["bo@example.com"])]}))
+    later = settle(api, api.post(f"/runs/{without_bo['id']}/follow-up", goal="Nudge Bo"))
+    assert [each["kind"] for each in approve(api, later)["decisions"]] == ["call"]
+    assert sent_to(smtp) == ["ann", "cy"]
+
+
 def test_a_playbook_leaves_them_out_until_a_person_ticks_them(api, smtp, without_bo):
     playbook = save_playbook(api, without_bo)
     let_a_day_pass()
