@@ -12,8 +12,11 @@ _MONTH = (
     r"(?:(?:jan|feb)(?:r?uary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|oct(?:ober)?"
     r"|(?:sept?|nov|dec)(?:ember)?)\b\.?"
 )
+_DAY = r"(?:[0-2]?\d|3[01])"
+_DAYS = rf"{_DAY}(?:\ to\ |\ and\ |\ ?[-–]\ ?){_DAY}"
 _NO_FIGURE = (
     rf"\d{{4}}-\d\d(?:-\d\d)?(?:[T ]\d\d:[\d:.]+)? | \d\d?:\d\d | \d\d?[/.]\d\d?[/.]\d{{2,4}}"
+    rf"| \b{_DAYS}\ {_MONTH}(?:\ \d{{4}})?(?!\w) | \b{_MONTH}\ {_DAYS},\ \d{{4}}\b"
     rf"| \b(?:\d\d?\ )?{_MONTH}\ (?:\d\d?,\ )?\d{{4}}\b | \b\d\d?\ {_MONTH}(?!\w)"
     r"| \b[a-z]+[-_]?\d[\w-]* | ^\ *\d\d?[.)](?=\ )"
 )

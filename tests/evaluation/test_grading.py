@@ -55,6 +55,20 @@ def test_dates_codes_and_ordinals_are_no_figures():
     assert [each.value for each in figures_in(text)] == [10, 12, 5]
 
 
+@pytest.mark.parametrize(
+    ("text", "figures"),
+    [
+        ("Sales for 21 to 27 December 2026 were 40.", [40]),
+        ("From 1–7 Dec, and between 8 and 14 December: 9", [9]),
+        ("December 21 to 27, 2026 had 3.", [3]),
+        ("It rose by 45 to 27 December.", [45]),
+        ("It rose from 21 to 27 in December.", [21, 27]),
+    ],
+)
+def test_the_first_day_of_a_period_is_no_figure(text, figures):
+    assert [each.value for each in figures_in(text)] == figures
+
+
 @given(
     st.decimals(-(10**9), 10**9, places=2), st.sampled_from(["{:,f}", "{:f}", "({:,f})", "{:f}."])
 )
