@@ -4,7 +4,7 @@ import pytest
 
 from plans.actions import rehearsals
 from plans.models import Firing, Rehearsal, Run, StandingApproval
-from tests.support.engine import work
+from tests.support.engine import approve_as_shown, previewed, work
 from tests.support.model_server import says
 from tests.support.plans import SALES, agent, mail, pay, sql
 from tests.support.standing import (
@@ -57,6 +57,14 @@ def test_what_it_proposes_lets_a_firing_go(api, smtp, team_tools):
     assert api.browser.post(url(trigger), filled(opened(api, trigger))).status_code == 302
     assert not Run.objects.unfinished().exists()
     assert fired(api, trigger)["status"] == "succeeded"
+
+
+def test_it_says_that_a_repeat_of_a_run_by_hand_will_pass(api, smtp, trigger):
+    assert "for 24 hours only" not in opened(api, trigger).text
+    approve_as_shown(api, previewed(api, mails_to(TWO), document={"answer": "Done."}))
+    page = opened(api, trigger)
+    assert "It covers no repeat." in page.text
+    assert "for 24 hours only" in page.text
 
 
 def test_opening_it_makes_nothing(api, trigger):

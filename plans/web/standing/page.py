@@ -84,6 +84,9 @@ class StandingPage:
             earlier += len(items)
         return found
 
+    def has_repeats(self) -> bool:
+        return any(item.repeat for each in self._lists for item in each.listed.calls.values())
+
     def always_asking(self) -> list[Step]:
         covered = {step.id for step, _ in self._tool_writes if not step.confirm}
         writing = self.terms.writing_steps

@@ -32,7 +32,7 @@ def test_she_sees_the_plan_and_each_change_and_no_way_into_the_app(api, phone, s
     file = api.upload("Salaries.csv", SALES)["id"]
     page = phone.get(ask_outside(api, in_review(api, files=[file]), smtp))
     assert "Ada asks you to approve a plan Chase the debts" in words(page)
-    assert "Sends 3 emails" in words(page)
+    assert "Sends 3 emails, if everything is ticked" in words(page)
     assert "You owe 1001." in words(page)
     assert "2. Remind" in words(page)
     assert "salaries" not in page.text.lower()
@@ -66,6 +66,7 @@ def test_a_repeat_starts_unticked(api, phone, smtp):
     fork = settle(api, api.post(f"/runs/{first['id']}/fork", from_step="mail"))
     page = phone.get(ask_outside(api, fork, smtp))
     assert "Repeats" in words(page)
+    assert "Sends 1 email, if everything is ticked" in words(page)
     assert ticks_on(page) == []
 
 
