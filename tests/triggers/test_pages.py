@@ -36,6 +36,16 @@ def test_missed_firings_are_listed_in_pages_with_their_reason(api, page, playboo
     assert "Fri 1 Jan 2027, 13:00 Missed" in second
 
 
+def test_a_miss_needs_attention_after_a_later_run_until_it_is_dismissed(api, page, playbook, at):
+    add_trigger(api, playbook, time_zone="UTC")
+    at("2027-01-11 08:30")
+    tick()
+    approve(api, api.get(f"/runs/{Firing.objects.get(state='started').run_id}"))
+    assert "The firing of Mon 4 Jan 2027, 08:00 had no run." in text_of(page.get("/triggers"))
+    api.post("/notices/dismiss", ids=[each["id"] for each in api.get("/notices")["items"]])
+    assert "1 of 1 needs attention" not in text_of(page.get("/triggers"))
+
+
 def test_a_fired_run_says_what_started_it_and_for_when(api, page, playbook, at):
     trigger = add_trigger(api, playbook, time_zone="Europe/Berlin")
     at("2027-01-04 07:00")
