@@ -41,7 +41,9 @@ def unread_by(user: User, waiting: Iterable[Item] = ()) -> list[Entry]:
     newest_first = shown.order_by("-id").select_related("user", "trigger__playbook", "run")
     grouped: dict[object, list[Notice]] = {}
     for notice in newest_first.prefetch_related("deliveries")[:_MOST_SHOWN]:
-        grouped.setdefault((notice.user_id, notice.trigger_id, notice.cause), []).append(notice)
+        # Each answer from outside has its own line, since it has its own comment.
+        about = notice.pk if notice.is_an_answer else notice.trigger_id
+        grouped.setdefault((notice.user_id, about, notice.cause), []).append(notice)
     return [Entry(each, each[0].user_id == user.pk) for each in grouped.values()]
 
 
@@ -50,6 +52,8 @@ def dismiss_notices(user: User, notice_ids: Iterable[int]) -> None:
     shown, through = _shown_to(user), Notice.dismissed_by.through
     for latest in shown.filter(pk__in=notice_ids):
         line = shown.filter(user=latest.user_id, trigger=latest.trigger_id, cause=latest.cause)
+        if latest.is_an_answer:
+            line = line.filter(pk=latest.pk)
         ids = line.filter(pk__lte=latest.pk).values_list("pk", flat=True)
         rows = [through(notice_id=each, user_id=user.pk) for each in ids]
         through.objects.bulk_create(rows, ignore_conflicts=True)

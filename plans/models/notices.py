@@ -27,14 +27,16 @@ class Notice(models.Model):
         TRIGGER_PAUSED = "trigger_paused", "The trigger was paused"
         LAPSING = "lapsing", "The standing approval is about to lapse"
         LAPSED = "lapsed", "The standing approval has lapsed"
-        # These two are not about a trigger, and go by mail alone.
+        # These are not about a trigger, and go by mail alone.
         WAITING = "waiting", "A decision is waiting for you"
         REQUEST = "request", "A request to somebody outside"
+        OUTSIDE_APPROVED = "outside_approved", "Somebody outside approved your request"
+        OUTSIDE_REJECTED = "outside_rejected", "Somebody outside rejected your request"
 
     # Names the occasion, so that it is told once however many processes notice it.
     key = models.CharField(max_length=255, unique=True)
     cause = models.CharField(max_length=20, choices=Cause)
-    # Whom it is for. For a request, whoever asked.
+    # Whom it is for. For a request or its answer, whoever asked.
     user = models.ForeignKey(User, models.CASCADE, related_name="notices")
     trigger = models.ForeignKey(Trigger, models.CASCADE, null=True, related_name="notices")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="notices")
@@ -58,6 +60,10 @@ class Notice(models.Model):
         if self.run:
             return reverse("run", args=[self.run.root_id])
         return reverse("trigger", args=[self.trigger_id])
+
+    @property
+    def is_an_answer(self) -> bool:
+        return self.cause in (self.Cause.OUTSIDE_APPROVED, self.Cause.OUTSIDE_REJECTED)
 
 
 class Delivery(models.Model):

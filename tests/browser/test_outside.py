@@ -55,7 +55,8 @@ def test_she_unticks_and_approves_on_a_phone_without_scripts(
         hers.get_by_role("button", name="Approve what is ticked").click()
         expect(hers.get_by_role("heading")).to_have_text("You approved it")
     server.api.wait_for(run, "succeeded")
-    assert recipients(smtp) == ["ops@example.com", "p0@example.com", "p2@example.com"]
+    eventually(lambda: "ada@example.com" in recipients(smtp))  # She asked, so she is told.
+    assert recipients(smtp) == [f"{name}@example.com" for name in ("ada", "ops", "p0", "p2")]
     page.reload()
     check("used")
     open_run(run)

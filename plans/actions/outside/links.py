@@ -7,10 +7,12 @@ from plans.actions.outside import states
 from plans.actions.outside.states import State
 from plans.actions.outside.subject import Subject
 from plans.config.limits import checked_text
+from plans.engine.core import outbox
 from plans.engine.core.transitions import Actor
 from plans.engine.review.answering import Answer, actions_of
 from plans.errors import Conflict, Forbidden, Invalid, Refusal
 from plans.language.values import JsonObject
+from plans.language.wording import count
 from plans.models import ApiToken, OutsideRequest, User
 
 
@@ -71,7 +73,7 @@ def answer(token: str, action: str, ticked: set[str], comment: str, signed_in: U
             preview=subject.preview_id,
             skip_writes=subject.unticked_writes(ticked),
         )
-    actor = Actor(link.request.asked_by, "link", link=_Use(link.request, comment))
+    actor = Actor(link.request.asked_by, "link", link=_Use(link.request, given, comment))
     try:
         actions_of(decision)[action].carry_out(decision, actor, given)
     except (Conflict, Invalid):
@@ -85,6 +87,7 @@ def answer(token: str, action: str, ticked: set[str], comment: str, signed_in: U
 @dataclass(frozen=True)
 class _Use:
     request: OutsideRequest
+    given: Answer
     comment: str
 
     def __str__(self) -> str:
@@ -95,5 +98,14 @@ class _Use:
         current = OutsideRequest.objects.unended().filter(pk=self.request.pk).first()
         if not (current and states.is_allowed(current) and states.end(current, State.ANSWERED)):
             raise Conflict("The link no longer works.")
+        outbox.tell_asker(self.request, self.given.action == "approve", self._in_words())
         recorded = {"by": str(current), "asked_by": current.asked_by.username}
         return recorded | ({"comment": self.comment} if self.comment else {})
+
+    def _in_words(self) -> str:
+        sentences = [f"The link was sent to {self.request.email}."]
+        if unticked := len(self.given.skip_items or ()) + len(self.given.skip_writes or ()):
+            sentences.append(f"{count(unticked, 'change')} left out.")
+        if self.comment:
+            sentences.append(f"Comment: {self.comment}")
+        return " ".join(sentences)

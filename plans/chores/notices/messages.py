@@ -43,6 +43,9 @@ def mail_for(deliveries: list[Delivery]) -> Message | None:
         letter = decrypt(deliveries[0].encrypted_letter)
         return Message(**loads_stored(letter)) if letter else None
     to = notice.user.email if notice.user.is_active else ""
+    if notice.is_an_answer:
+        body = f"{notice}. The run's page says who was asked, and has any comment.\n{_link(notice)}"
+        return Message(f"{notice} in Planroom", body, to)
     if notice.trigger is None:
         closing = (
             "Nothing is approved until you do so there. You can turn these off in your profile."
@@ -50,12 +53,12 @@ def mail_for(deliveries: list[Delivery]) -> Message | None:
         body = f"{_link(notice)}\n\n{closing}"
         return Message("A decision is waiting for you in Planroom", body, to)
     trigger = notice.trigger
-    paragraphs = [
-        f"This is about your trigger: {_described(trigger)}.",
-        *_news(deliveries),
-        f"The details are in your inbox: {settings.SITE_ADDRESS}{reverse('inbox')}",
-        "These links only open pages. Nothing is approved until you do so there.",
-    ]
+    paragraphs = [f"This is about your trigger: {_described(trigger)}.", *_news(deliveries)]
+    if any(each.notice.detail for each in deliveries):
+        paragraphs.append(
+            f"The details are in your inbox: {settings.SITE_ADDRESS}{reverse('inbox')}"
+        )
+    paragraphs.append("A link only opens a page. Nothing is approved until you do so there.")
     subject = f"{_headline(deliveries)} (Planroom: {_described(trigger)})"
     return Message(subject, "\n\n".join(paragraphs), to)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from plans.engine.core import database
 from plans.language.values import dumps
-from plans.models import Decision, Delivery, Notice, Run, Trigger, User
+from plans.models import Decision, Delivery, Notice, OutsideRequest, Run, Trigger, User
 from plans.models.fields import encrypt
 
 # How long more of the same goes to the inbox alone, after a message about a firing with no run.
@@ -105,6 +105,23 @@ def send_letter(
                 encrypted_letter=encrypt(dumps({"to": to, "subject": subject, "body": body})),
             )
     return notice
+
+
+def tell_asker(request: OutsideRequest, is_approved: bool, detail: str) -> None:
+    """Somebody outside has answered. `detail` is for the inbox alone."""
+    cause = Notice.Cause.OUTSIDE_APPROVED if is_approved else Notice.Cause.OUTSIDE_REJECTED
+    fields = {
+        "cause": cause,
+        "user_id": request.asked_by_id,
+        "run_id": request.decision.run_id,
+        "detail": detail,
+    }
+    with database.atomic():
+        notice, is_new = Notice.objects.get_or_create(fields, key=f"{cause}:{request.pk}")
+        if is_new:
+            notice.deliveries.create(
+                channel=Delivery.Channel.MAIL, batch=notice.key, due_at=timezone.now()
+            )
 
 
 def _is_more_of_the_same(notice: Notice) -> bool:
