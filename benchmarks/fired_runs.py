@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +38,14 @@ def add_trigger(api: Any, playbook: Any, kind: str, pattern: str = "*") -> Any:
 
 def make_due(server: LiveServer, playbook: Any) -> None:
     """Move its schedules back to a moment ago. The API has no time finer than a minute."""
+    url = server.variables.get("DATABASE_URL")
+    # Django keeps times in SQLite as UTC, with no zone.
+    now = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}{'+00' if url else ''}"
     update = (
-        "UPDATE plans_trigger SET next_due_at = created_at"
+        f"UPDATE plans_trigger SET next_due_at = '{now}'"
         f" WHERE kind = 'schedule' AND playbook_id = '{playbook['id'].replace('-', '')}'"
     )
-    if url := server.variables.get("DATABASE_URL"):
+    if url:
         with psycopg.connect(url) as postgres:
             postgres.execute(update.encode())
         return
