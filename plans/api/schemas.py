@@ -164,7 +164,7 @@ class StepOut(BaseModel):
         None, description="An `enrich` step's rows: `total`, `done`, `failed` and `kept`."
     )
     child_run_id: UUID | None = Field(None, description="A `subplan` step's run.")
-    reused: bool = Field(False, description="Its result was taken over from a preview, or a forked run.")
+    reused: bool = Field(False, description="Taken over from a preview, or from the run forked.")
     error: ErrorOut | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None

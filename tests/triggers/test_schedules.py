@@ -58,6 +58,7 @@ def test_after_downtime_only_the_latest_runs_and_the_rest_are_shown_as_missed(ap
     assert states(api, trigger) == ["missed", "missed", "started"]
     assert firings_of(api, trigger)[-1]["due_at"].startswith("2027-01-18T08:00")
     assert causes() == ["missed"]
+    assert "missed 2 firings" in Notice.objects.get(cause="missed").detail
 
 
 def test_a_long_gap_lists_only_its_last_misses(api, playbook, at):

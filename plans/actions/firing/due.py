@@ -7,6 +7,7 @@ from django.utils import timezone
 from plans.actions.firing import firings
 from plans.engine.core import outbox
 from plans.language import schedules
+from plans.language.wording import count
 from plans.models import Firing, Notice, Trigger
 
 # Of one gap, so that a schedule of every minute does not fill the table after a long one.
@@ -40,7 +41,8 @@ def record(trigger: Trigger, now: datetime) -> None:
     trigger.firings.queued().exclude(reason="").update(not_before=None)
     Firing.objects.bulk_create([*rows, _firing(trigger, latest)], ignore_conflicts=True)
     if missed:
-        detail = "Planroom was not running. Only the latest of the times that passed is run."
+        lost = f"{'at least ' if missed[0] > first else ''}{count(len(missed), 'firing')}"
+        detail = f"Planroom was not running, and missed {lost}. Only the latest time is run."
         outbox.notify(trigger, Notice.Cause.MISSED, rows[-1].key, detail, at=missed[-1])
     set_next_time(trigger, now)
     trigger.save(update_fields=["next_due_at"])
