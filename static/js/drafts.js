@@ -23,6 +23,8 @@ export async function reopenDraft() {
   const draft = JSON.parse(sessionStorage.getItem(KEY));
   if (!draft) return;
   const holder = document.getElementById("run-header").appendChild(document.createElement("div"));
+  // So that no update replaces the page, and the holder with it, before the form has come.
+  holder.className = "htmx-request";
   await htmx.ajax("GET", `${draft.url}?base=${draft.base ?? ""}`, {
     source: live,
     target: holder,

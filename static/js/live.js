@@ -53,6 +53,12 @@ live.addEventListener("htmx:wsBeforeMessage", (event) => {
 live.addEventListener("htmx:beforeSwap", ({ detail }) => {
   const number = numberOf(firstElementOf(detail.serverResponse));
   if (number && number < shown()) detail.shouldSwap = false;
+  // A refresh may come back after a click has begun. One that closes an editor is wanted anyway.
+  const isRefresh = number && detail.requestConfig.elt === live;
+  if (isRefresh && isBusy() && !live.querySelector("[data-editor]")) {
+    newest = Math.max(newest, number);
+    detail.shouldSwap = false;
+  }
 });
 
 // Updates that were held back meanwhile.

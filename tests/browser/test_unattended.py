@@ -102,6 +102,7 @@ def test_the_weekly_report_goes_out_by_itself_or_is_held(
     page.get_by_label("Their email address").fill(KIM)
     page.get_by_role("button", name="Send the link").click()
     link = link_in(next_mail(KIM))
+    page.goto("about:blank")
     page.context.clear_cookies()
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(server.url + link)

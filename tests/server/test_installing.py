@@ -40,5 +40,5 @@ def test_a_library_in_a_child_does_not_find_the_request_pipe_on_standard_input()
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=ROOT, bufsize=0
     ) as child:
-        child.stdin.write(b"{}\n")
+        child.stdin.write(b'{"operation": "load"}\n')
         assert re.search(rb'"is_pipe": ?false', child.stdout.readline())

@@ -34,7 +34,7 @@ def test_an_edit_ends_the_query_of_the_preview_that_it_replaces(make_server):
     server = make_server(PLANROOM_MAX_CHILD_PROCESSES="1", PLANROOM_SQL_SECONDS="3600").start()
     api = server.api
     run = api.start(sql("slow", "SELECT sum(hash(range)) AS n FROM range(1000000000000)"))
-    eventually(lambda: any(each["kind"] == "call.started" for each in api.events(run)))
+    eventually(lambda: any(each["kind"] == "preview.step.running" for each in api.events(run)))
     children = psutil.Process(server.process.pid).children()
     [child] = [each for each in children if "plans.sandbox.child" in each.cmdline()]
     idle = child.cpu_times().user

@@ -150,7 +150,9 @@ def test_the_planner_sees_the_schema_and_no_values(api, shop, models):
     settle(api, api.start())
     prompt = models.requests[0].prompt
     assert 'orders(product text, ordered_on date, total numeric, "Extra Data" jsonb)' in prompt
-    assert not any(each in prompt for each in ("salaries", "Lamp", PASSWORD, "127.0.0.1"))
+    # The fixed part of the prompt has a lamp of its own, in an example.
+    assert prompt.count("Lamp") == prompt.count("Lamp (total 20)")
+    assert not any(each in prompt for each in ("salaries", PASSWORD, "127.0.0.1"))
 
 
 def test_the_planner_sees_comments_and_labels_and_how_integers_divide(api, admin, login, models):

@@ -18,6 +18,7 @@ from plans.language.table_sources import step_of
 from plans.language.values import Json, JsonObject, dumps
 from plans.models import Call, Run
 from plans.tables.schema import quote_name
+from plans.tools import sql_query
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def _row_step(row_id: str, step_id: str, table: JsonObject) -> JsonObject:
         "id": row_id,
         "title": f"The result of {step_id}, as a table",
         "kind": "tool",
-        "tool": "sql_query",
+        "tool": sql_query.SPEC.name,
         "arguments": {"query": f"SELECT {', '.join(columns)}", "params": params},
     }
 
