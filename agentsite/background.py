@@ -14,6 +14,7 @@ from plans.engine.workers import process
 @cache
 def start() -> None:
     gc.freeze()  # What is loaded by now stays for good, and need not be searched for cycles.
+    gc.set_threshold(20_000)  # Drawing one page would otherwise set off dozens of searches.
     if settings.PLANROOM_CLUSTER:
         from agentsite import celery
 

@@ -49,7 +49,7 @@ def main() -> None:
             "Steps that query six rows",
             {"Planroom": queries, "LangGraph, on an open connection with no sandbox": unguarded},
         )
-        compare("Long plans", {"200 steps": partial(sums, 200), "20 steps": partial(sums, 20)})
+        compare("Long plans", {"180 steps": partial(sums, 180), "20 steps": partial(sums, 20)})
 
 
 if __name__ == "__main__":

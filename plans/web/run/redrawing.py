@@ -8,7 +8,7 @@ from plans.shares import Limit, Shares
 
 # More at once would only fight over the interpreter. A drawing that is slow, or waits for a child
 # process, holds one of its own person's places, and the spare ones are there for everybody else.
-_PLACES = Limit(2, spare=4)
+_PLACES = Limit(1, spare=4)
 _BUSY_SECONDS = 1
 _GATHERING_SECONDS_A_PAGE = 0.04
 _MOST_GATHERING_SECONDS = 0.4
