@@ -16,6 +16,7 @@ def database(url: str, sqlite_file: Path, timeout: float, connections: int) -> C
     embedded: Config = {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file}
     config = _parsed(url) if url else embedded
     if config["ENGINE"].endswith("sqlite3"):
+        config["ENGINE"] = "agentsite.sqlite3"
         # Taking the write lock at BEGIN makes writers queue instead of failing halfway.
         config["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",

@@ -1,18 +1,13 @@
 """Sharing the database among many threads and processes, and outliving its restarts."""
 
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
 
-from plans.errors import Interrupted
-from plans.shares import Limit, Shares
-
 # Any number will do, as long as every release uses the same.
 _MAINTENANCE_LOCK = 0x706C616E
-_writing = Shares(Limit(1))
 
 
 def release_connection() -> None:
@@ -30,9 +25,7 @@ def reconnect_later() -> None:
 def atomic() -> Iterator[None]:
     """However the connection is lost, that is an `OperationalError`, which callers wait out."""
     try:
-        with _turn_to_write() as turn, transaction.atomic():
-            # First, so that others need not wait for what follows the commit.
-            transaction.on_commit(turn.close)
+        with transaction.atomic():
             yield
     except (InterfaceError, InternalError) as error:
         if connection.connection is None or not connection.is_usable():
@@ -60,18 +53,6 @@ def snapshot() -> Iterator[None]:
                 yield
         finally:
             sqlite.transaction_mode = usual
-
-
-def _turn_to_write() -> ExitStack:
-    """SQLite's own waiting is by sleeping and looking again, which starves some of many threads."""
-    turn = ExitStack()
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        deadline = time.monotonic() + connection.settings_dict["OPTIONS"]["timeout"]
-        try:
-            turn.enter_context(_writing.place(lambda: time.monotonic() > deadline))
-        except Interrupted:
-            raise OperationalError("database is locked") from None
-    return turn
 
 
 @contextmanager
