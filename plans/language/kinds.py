@@ -52,7 +52,7 @@ _ENTRIES = (
         fields=("tool", "arguments", "for_each"),
         required="tool",
         signature="tool, arguments, for_each?",
-        description="calls one tool, and no model.",
+        description="calls one tool, and no model. A query or a calculation is such a step.",
         ability="tools",
     ),
     StepKind(
@@ -64,8 +64,9 @@ _ENTRIES = (
         choice="A model thinks or writes",
         signature="instruction, tools?: [name], outputs?: {name: {type, description?, choices?}},"
         ' for_each?, model?: "planner"',
-        description="has a cheap model, or with model a strong one, write, judge or explore. Its"
-        " output is text, plus its outputs. choices are the only texts that one may hold.",
+        description="has a cheap model, or with model a strong one, write, judge or explore. It"
+        " cannot read a table without a tool. Its output is text, plus its outputs. choices are the"
+        " only texts that one may hold.",
         calls_model=True,
     ),
     StepKind(
