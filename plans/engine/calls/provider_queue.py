@@ -101,9 +101,7 @@ def call_next() -> None:
         owners = {each.job_id: each.owner_id for each in first}
         asleep = Job.objects.filter(pk__in=owners, state=Job.State.READY, run_after__gt=now)
         if owners and asleep.exists():
-            with database.atomic():
-                woken = asleep.update_unlocked(run_after=now)
-            for job_id in woken:
+            for job_id in asleep.update_unlocked(run_after=now):
                 dispatch(job_id, owners[job_id])
 
 
