@@ -18,6 +18,7 @@ from plans.llm import failures, room
 from plans.llm.adjusting import Attempt
 from plans.llm.assembly import Assembly, as_object
 from plans.llm.client import LIST_SECONDS, client_for
+from plans.llm.loop import wait_for
 from plans.llm.types import Endpoint, Reply, Request, Usage
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def complete(
     """`on_text` gets the text so far, as it grows. Raises `Fault` or `Interrupted`."""
     room.check_fit(endpoint, request)
     call = _Call(endpoint, request, wait_seconds or settings.PLANROOM_MODEL_WAIT_SECONDS)
-    reply = asyncio.run(call.supervise(on_text, stop or threading.Event()))
+    reply = wait_for(call.supervise(on_text, stop or threading.Event()))
     room.check_read_whole(endpoint, request, reply.usage)
     return reply
 
@@ -59,7 +60,7 @@ def list_models(endpoint: Endpoint) -> list[str]:
             return await client.get("/models", cast_to=object, options={"timeout": LIST_SECONDS})
 
     try:
-        listed = as_object(asyncio.run(ask())).get("data")
+        listed = as_object(wait_for(ask())).get("data")
     except openai.APIStatusError as error:
         raise failures.provider_fault(endpoint, error.status_code, error.body) from None
     except (openai.APIError, ValueError):
@@ -76,6 +77,11 @@ def worst_case(request: Request) -> Usage:
     return Usage(
         input_tokens=read, cache_write_tokens=read, output_tokens=request.max_output_tokens
     )
+
+
+def _until_next_poll() -> float:
+    """All calls poll at the same moments, so that their loop wakes once for all of them."""
+    return _POLL_SECONDS - time.monotonic() % _POLL_SECONDS
 
 
 def _unbilled(fault: Fault, is_certain: bool = True) -> Fault:
@@ -96,7 +102,7 @@ class _Call:
             started = heard = time.monotonic()
             progress, told = 0, 0.0
             try:
-                while not (await asyncio.wait([work], timeout=_POLL_SECONDS))[0]:
+                while not (await asyncio.wait([work], timeout=_until_next_poll()))[0]:
                     now = time.monotonic()
                     if stop.is_set():
                         raise Interrupted
