@@ -7,7 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from plans.errors import Fault, Interrupted, Outlook
@@ -29,6 +30,7 @@ class ChildPool:
         self._memory_bytes = memory_bytes
         self._slots = Shares(Limit(size, spare=max(3, size)))
         self._idle: list[subprocess.Popen[bytes]] = []
+        self._watchdog = _Watchdog()
         atexit.register(self.close)
 
     def call(
@@ -43,7 +45,8 @@ class ChildPool:
         with self.slot(stop):
             child = self._take_child()
             started = time.monotonic()
-            line = _exchange(child, request, started + seconds, stop)
+            with self._watchdog.watching(child, started + seconds, stop):
+                line = _exchange(child, request)
             if not line.endswith(b"\n"):
                 _end(child)
                 raise _why_it_died(stop, time.monotonic() - started >= seconds, seconds)
@@ -77,30 +80,48 @@ class ChildPool:
         )
 
 
-def _exchange(
-    child: subprocess.Popen[bytes], request: bytes, deadline: float, stop: threading.Event
-) -> bytes:
-    """Pipes have no portable time-out, so a watchdog kills the child, which ends the read."""
+class _Watchdog:
+    """Pipes have no portable time-out, so it kills a child that is overdue, which ends the read."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._watched: dict[subprocess.Popen[bytes], tuple[float, threading.Event]] = {}
+        self._is_awake = False
+
+    @contextmanager
+    def watching(
+        self, child: subprocess.Popen[bytes], deadline: float, stop: threading.Event
+    ) -> Iterator[None]:
+        with self._lock:
+            if not self._is_awake:
+                threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+            self._watched[child], self._is_awake = (deadline, stop), True
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._watched[child]
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with self._lock:
+                if not self._watched:
+                    self._is_awake = False
+                    return
+                for child, (deadline, stop) in self._watched.items():
+                    if stop.is_set() or time.monotonic() >= deadline:
+                        _kill(child)
+
+
+def _exchange(child: subprocess.Popen[bytes], request: bytes) -> bytes:
     assert child.stdin and child.stdout
-    answered = threading.Event()
-
-    def watch() -> None:
-        while not answered.wait(_POLL_SECONDS):
-            if stop.is_set() or time.monotonic() >= deadline:
-                _kill(child)
-                return
-
-    watchdog = threading.Thread(target=watch, daemon=True)
-    watchdog.start()
     try:
         child.stdin.write(request)
         child.stdin.flush()
         return child.stdout.readline()
     except OSError:
         return b""
-    finally:
-        answered.set()
-        watchdog.join()
 
 
 def _why_it_died(stop: threading.Event, timed_out: bool, seconds: float) -> Exception:
