@@ -49,6 +49,15 @@ def test_now_keeps_the_real_time_of_day():
     assert (datetime.fromisoformat(now) - before) % timedelta(days=1) <= datetime.now(UTC) - before
 
 
+@pytest.mark.parametrize("today", ["", datetime.now(UTC).date().isoformat()])
+def test_now_is_the_present_on_the_real_day_and_goes_on_in_a_kept_database(today):
+    for _ in range(2):
+        before = datetime.now(UTC)
+        [now] = values("now()", Workspace(today=today))
+        moment = datetime.fromisoformat(now).replace(tzinfo=UTC)
+        assert (moment - before) % timedelta(days=1) <= datetime.now(UTC) - before
+
+
 def test_a_reviewer_is_shown_the_plans_day():
     assert (
         sql_query.value_today("current_date - INTERVAL 1 DAY", Workspace(today="2024-02-29"))

@@ -50,7 +50,7 @@ def describe(query: str, params: JsonObject, sources: JsonObject, memory_bytes: 
         table.pop("texts", None)
     with _session(sources, memory_bytes) as connection:
         statement, values = _one_select(connection, query, params)
-        return _heading_as_written(connection, statement, values)
+        return _heading(connection, sources, statement, values)
 
 
 def count(query: str, params: JsonObject, sources: JsonObject, memory_bytes: int) -> int:
@@ -78,7 +78,7 @@ def select(
     with _session(sources, memory_bytes, store) as connection:
         statement, values = _one_select(connection, query, params)
         given.complete_empty_lists(connection, sources["results"], statement, values)
-        written = _heading_as_written(connection, statement, values)
+        written = _heading(connection, sources, statement, values)
         if store:
             run = partial(_save, connection, values, written, store)
         else:
@@ -97,6 +97,18 @@ def export(
             file.writelines(
                 f"{dumps(row)}\n".encode() for row in as_rows(batch, heading["columns"])
             )
+
+
+def _heading(
+    connection: duckdb.DuckDBPyConnection, sources: JsonObject, statement: str, values: JsonObject
+) -> JsonObject:
+    """A query is often run just after validation has described it, and is not described again."""
+    if sources["results"] or values:
+        return _heading_as_written(connection, statement, values)
+    known = sessions.headings()
+    if statement not in known:
+        known[statement] = _heading_as_written(connection, statement, values)
+    return known[statement]
 
 
 def _heading_as_written(
@@ -233,6 +245,8 @@ def _one_select(
 
 def _without_semicolon(statement: str) -> str:
     """The statement, fit to stand inside another query. Token positions count bytes."""
+    if ";" not in statement:
+        return statement
     encoded = statement.encode()
     ends = [at for at, _ in duckdb.tokenize(statement) if at and encoded[at : at + 1] == b";"]
     return encoded[: ends[0]].decode() if ends else statement

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import duckdb
@@ -21,6 +21,7 @@ from plans.tables.sql.precision import MACROS
 
 # It holds memory and files. Windows cannot delete an open file.
 KEPT_SECONDS = 0 if sys.platform == "win32" else 2
+_MOST_HEADINGS = 200
 
 _CLOCKS = {
     **dict.fromkeys(("current_date", "today"), "DATE"),
@@ -31,11 +32,12 @@ _AGE = """CREATE MACRO age(earlier) AS system.main.age(today(), earlier),
     (later, earlier) AS system.main.age(later, earlier)"""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Kept:
     key: object
     database: duckdb.DuckDBPyConnection
     until: float
+    headings: dict[str, JsonObject] = field(default_factory=dict)
 
 
 _kept: _Kept | None = None
@@ -51,21 +53,29 @@ def locked(
     if output_path:
         paths.append(output_path)
     tables = [(each, _version_of(each["database"])) for each in sources["stored"]]
-    key = (tables, paths, sources["time_zone"], memory_bytes)
+    clock = _clock(sources["today"], sources["time_zone"])
+    key = (tables, paths, sources["time_zone"], clock, memory_bytes)
     try:
         if not (_kept and _kept.key == key and time.monotonic() < _kept.until):
             close()
             _kept = _Kept(key, connect(memory_bytes), time.monotonic() + KEPT_SECONDS)
-            _set_up(_kept.database, sources)
+            _set_up(_kept.database, sources, clock)
             _lock(_kept.database, paths)
         with _kept.database.cursor() as connection:
-            now = now_on(sources["today"], sources["time_zone"]).isoformat()
-            connection.execute(f"SET VARIABLE now = {quote_text(now)}")
             yield connection
+        _kept.until = time.monotonic() + KEPT_SECONDS
     except BaseException:
         # Some errors leave a database unusable.
         close()
         raise
+
+
+def headings() -> dict[str, JsonObject]:
+    """The columns of queries that read only the open database's own tables, by their text."""
+    assert _kept
+    if len(_kept.headings) > _MOST_HEADINGS:
+        _kept.headings.clear()
+    return _kept.headings
 
 
 def seconds_left() -> float | None:
@@ -85,7 +95,18 @@ def _version_of(path: str) -> int | None:
     return Path(path).stat().st_mtime_ns if Path(path).exists() else None
 
 
-def _set_up(database: duckdb.DuckDBPyConnection, sources: JsonObject) -> None:
+def _clock(day: str, time_zone: str) -> dict[str, str]:
+    """SQL for the plan's day, and for the present time of day on it, by their types."""
+    today = now_on(day, time_zone).date()
+    now = "system.main.now()"
+    if today != now_on("", time_zone).date():
+        now = f"(DATE '{today}' + {now}::TIMESTAMP::TIME)::TIMESTAMPTZ"
+    return {"DATE": f"DATE '{today}'", "TIMESTAMPTZ": now, "TIMESTAMP": f"{now}::TIMESTAMP"}
+
+
+def _set_up(
+    database: duckdb.DuckDBPyConnection, sources: JsonObject, clock: dict[str, str]
+) -> None:
     database.execute(f"SET GLOBAL timezone = {quote_text(sources['time_zone'])}")
     # Dividing by zero gives null, not an infinity that would come first in every ranking.
     database.execute("SET GLOBAL ieee_floating_point_ops = false")
@@ -93,7 +114,7 @@ def _set_up(database: duckdb.DuckDBPyConnection, sources: JsonObject) -> None:
     # Otherwise a table's name could resolve to a Python variable.
     database.execute("SET GLOBAL python_enable_replacements = false")
     for name, kind in _CLOCKS.items():
-        database.execute(f"CREATE MACRO {name}() AS getvariable('now')::TIMESTAMPTZ::{kind}")
+        database.execute(f"CREATE MACRO {name}() AS {clock[kind]}")
     database.execute(_AGE)
     database.execute(MACROS)
     _attach(database, sources["stored"])
