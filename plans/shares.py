@@ -1,17 +1,25 @@
 """Sharing a limited number of places fairly among people."""
 
 import threading
-from collections import Counter, deque
+import time
+from bisect import insort
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 from plans.errors import Interrupted
 
 _POLL_SECONDS = 0.1
+# Whoever has waited this long is no longer overtaken by older work.
+_MOST_HEAD_START_SECONDS = 5
 # Whom this thread works for. Blank for the installation's own work.
 _sharer: ContextVar[str] = ContextVar("sharer", default="")
+# When its job began.
+_began: ContextVar[float | None] = ContextVar("began", default=None)
 
 
 def serve_request_of(user_id: int) -> None:
@@ -21,11 +29,12 @@ def serve_request_of(user_id: int) -> None:
 
 @contextmanager
 def working_for(user_id: int) -> Iterator[str]:
-    before = _sharer.set(jobs_of(user_id))
+    sharer, began = _sharer.set(jobs_of(user_id)), _began.set(time.monotonic())
     try:
         yield _sharer.get()
     finally:
-        _sharer.reset(before)
+        _sharer.reset(sharer)
+        _began.reset(began)
 
 
 def jobs_of(user_id: int) -> str:
@@ -45,18 +54,29 @@ class Limit:
         return held_by_all < self.usual + self.spare and held < max(1, self.spare // 4)
 
 
+class _Ask(NamedTuple):
+    since: float
+    begin: Callable[[], object]
+
+
 class Shares:
-    """A free place goes to whoever holds fewest, and among those, to each in turn."""
+    """A free place goes to whoever holds fewest, and among those, to each in turn.
+
+    Of one person's work, what began first goes first. So a crowd of runs finishes one by one, and
+    not all together at the very end.
+    """
 
     def __init__(self, limit: Limit) -> None:
         self._limit, self._lock = limit, threading.Lock()
         self._held: Counter[str] = Counter()
-        self._waiting: dict[str, deque[Callable[[], object]]] = {}
+        self._waiting: dict[str, list[_Ask]] = {}
 
-    def ask(self, sharer: str, begin: Callable[[], object]) -> None:
+    def ask(self, sharer: str, begin: Callable[[], object], since: float | None = None) -> None:
         """Call `begin`, now or later, once the place is theirs. It must return at once."""
         with self._lock:
-            self._waiting.setdefault(sharer, deque()).append(begin)
+            now = time.monotonic()
+            asked = _Ask(max(since or now, now - _MOST_HEAD_START_SECONDS), begin)
+            insort(self._waiting.setdefault(sharer, []), asked, key=attrgetter("since"))
             self._hand_out()
 
     def take_at_once(self, sharer: str) -> None:
@@ -75,7 +95,7 @@ class Shares:
     def place(self, gives_up: Callable[[], bool]) -> Iterator[None]:
         """Wait for a place for this thread's work. Raises `Interrupted` if it `gives_up` first."""
         sharer, granted = _sharer.get(), threading.Event()
-        self.ask(sharer, granted.set)
+        self.ask(sharer, granted.set, _began.get())
         while not granted.wait(_POLL_SECONDS):
             if gives_up() and self._withdraw(sharer, granted.set):
                 raise Interrupted
@@ -86,10 +106,10 @@ class Shares:
 
     def _withdraw(self, sharer: str, begin: Callable[[], object]) -> bool:
         with self._lock:
-            queue = self._waiting.get(sharer)
-            if not queue or begin not in queue:
+            queue = self._waiting.get(sharer, [])
+            if not (asked := next((each for each in queue if each.begin == begin), None)):
                 return False
-            queue.remove(begin)
+            queue.remove(asked)
             if not queue:
                 del self._waiting[sharer]
             return True
@@ -101,7 +121,7 @@ class Shares:
                 return
             # Put back last, so that those who hold equally many take turns.
             queue = self._waiting.pop(sharer)
-            begin = queue.popleft()
+            begin = queue.pop(0).begin
             if queue:
                 self._waiting[sharer] = queue
             self._held[sharer] += 1

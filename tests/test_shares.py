@@ -2,9 +2,11 @@ import random
 import threading
 from collections import Counter
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from plans import shares
 from plans.errors import Interrupted
 from plans.shares import Limit, Shares
 
@@ -49,6 +51,43 @@ def test_people_take_turns_at_a_single_place():
     for _ in range(6):
         desk.shares.give_back(desk.served[-1])
     assert desk.served[1:] == ["ada", "bo", "cy"] * 2
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=12)
+    monkeypatch.setattr(shares, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+def test_of_one_persons_work_what_began_first_goes_first(clock):
+    desk = Desk(1)
+    desk.ask("ada")
+    for began in (11, 9, 10):
+        desk.shares.ask("ada", partial(desk.served.append, began), since=began)
+    for _ in range(3):
+        desk.shares.give_back("ada")
+    assert desk.served[1:] == [9, 10, 11]
+
+
+def test_old_work_does_not_overtake_what_has_waited_long(clock):
+    desk = Desk(1)
+    desk.ask("ada")
+    desk.shares.ask("ada", partial(desk.served.append, "new"))
+    clock.now += 6
+    desk.shares.ask("ada", partial(desk.served.append, "old"), since=1)
+    desk.shares.give_back("ada")
+    assert desk.served[1:] == ["new"]
+
+
+def test_old_work_does_not_go_before_another_persons(clock):
+    desk = Desk(1)
+    desk.ask("ada")
+    for who, began in [("ada", 9), ("ada", 10), ("bo", 11)]:
+        desk.shares.ask(who, partial(desk.served.append, who), since=began)
+    for _ in range(3):
+        desk.shares.give_back(desk.served[-1])
+    assert desk.served[1:] == ["ada", "bo", "ada"]
 
 
 def test_whoever_gives_up_waiting_is_given_no_place_later():
