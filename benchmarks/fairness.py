@@ -1,15 +1,21 @@
-"""What a colleague waits for while one person fills each of the server's queues."""
+"""What a colleague waits for while one person fills each of the server's queues.
 
+python -m benchmarks.fairness [--cluster]
+"""
+
+import argparse
 import itertools
 import statistics
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
-from benchmarks.harness import finished, serving, spread, unpreviewed
+from benchmarks.harness import TOOLS, finished, serving, spread, unpreviewed
 from tests.support.api import RemoteApi
+from tests.support.cluster import Cluster
 from tests.support.model_server import ModelServer, Received, Stream, says, says_when
 from tests.support.plans import SALES, TOP_SELLER, agent, calc, sql, tool
 from tests.support.sessions import sign_up
@@ -64,8 +70,20 @@ def _silent_to_one(request: Received) -> Stream:
     return says_when(threading.Event(), "") if is_silent else says("Sales rose.")
 
 
-def _under_load(title: str, steps: list[Any], models: ModelServer) -> None:
-    with serving(OPENAI_BASE_URL=models.url, PLANROOM_EXECUTOR_MODEL="cheap") as server:
+@contextmanager
+def _clustered(**variables: str) -> Iterator[Any]:
+    """A web process, whose jobs go through Celery to one worker."""
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(folder, durable=True, **TOOLS, **variables)
+        try:
+            yield cluster.start().webs[0]
+        finally:
+            cluster.kill()  # A worker would wait for the tools that hang.
+            cluster.stop()
+
+
+def _under_load(title: str, steps: list[Any], models: ModelServer, serve: Any) -> None:
+    with serve(OPENAI_BASE_URL=models.url, PLANROOM_EXECUTOR_MODEL="cheap") as server:
         colleague = Colleague(server)
         with closing(colleague.browser):
             colleague.small_run()  # The first loads the model client.
@@ -86,10 +104,13 @@ def _under_load(title: str, steps: list[Any], models: ModelServer) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cluster", action="store_true", help="on PostgreSQL, Redis and Celery")
+    serve = _clustered if parser.parse_args().cluster else serving
     with closing(ModelServer()) as models:
         models.always("cheap", _silent_to_one)
         for title, steps in LOADS.items():
-            _under_load(title, steps, models)
+            _under_load(title, steps, models, serve)
 
 
 if __name__ == "__main__":
