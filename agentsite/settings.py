@@ -228,6 +228,12 @@ TEMPLATES = [
         },
     }
 ]
+_in_memory = "django.core.cache.backends.locmem.LocMemCache"
+CACHES = {
+    "default": {"BACKEND": _in_memory},
+    # Parts of live pages.
+    "drawn": {"BACKEND": _in_memory, "LOCATION": "drawn", "OPTIONS": {"MAX_ENTRIES": 1000}},
+}
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]

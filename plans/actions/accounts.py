@@ -3,12 +3,14 @@ import secrets
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from plans.actions.lookup import one_of
 from plans.engine.core import push
 from plans.errors import Forbidden, Invalid, NotFound
 from plans.models import AdminEntry, ApiToken, User
+from plans.models.prepared import prepared
 
 AUDITORS_ONLY_READ = "An auditor can read every run, and change nothing."
 
@@ -70,7 +72,12 @@ def revoke_token(user: User, token_id: int) -> None:
 
 
 def user_with_token(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=ApiToken.digest_of(token), is_active=True).first()
+    return next(iter(_holder_of(ApiToken.digest_of(token))), None)
+
+
+@prepared
+def _holder_of(digest: str) -> QuerySet[User]:
+    return User.objects.filter(tokens__digest=digest, is_active=True)
 
 
 def update_profile(

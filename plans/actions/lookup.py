@@ -8,7 +8,7 @@ from django.db.models import Model, QuerySet
 
 from plans.errors import Forbidden, NotFound
 from plans.language.wording import shorten
-from plans.models import Access, Decision, Firing, Plan, Playbook, Run, Trigger, Upload, User
+from plans.models import Access, Decision, Firing, Playbook, Run, Trigger, Upload, User
 from plans.models.prepared import prepared
 
 ModelT = TypeVar("ModelT", bound=Model)
@@ -17,10 +17,8 @@ Shared = Run | Upload | Playbook
 
 def find_run(user: User, run_id: UUID | str, access: Access = Access.VIEW) -> Run:
     # An open page asks this at every look, and is most often its owner's.
-    if isinstance(run_id, UUID) and (own := _own_run(user.pk, run_id)):
+    if own := _own_run(user.pk, _as_id(run_id, "run")):
         run: Run = own[0]
-        if run.plan_id:
-            [run.plan] = _plan(run.plan_id)
     else:
         run = one_of(Run.objects.visible_to(user).select_related("plan", "proposal"), run_id, "run")
     _require(user, run, access, "run")
@@ -32,17 +30,20 @@ def _own_run(user_id: int, run_id: UUID) -> QuerySet[Run]:
     return Run.objects.filter(pk=run_id, owner=user_id).order_by()
 
 
-@prepared
-def _plan(plan_id: int) -> QuerySet[Plan]:
-    return Plan.objects.filter(pk=plan_id).order_by()
-
-
 def find_decision(user: User, decision_id: UUID | str, access: Access = Access.REVIEW) -> Decision:
     """By default, a decision that `user` may answer."""
-    visible = Decision.objects.filter(Run.objects.visible_to(user).includes("run"))
-    decision = one_of(visible.select_related("run", "plan"), decision_id, "decision")
+    if own := _own_decision(user.pk, _as_id(decision_id, "decision")):
+        decision: Decision = own[0]
+    else:
+        visible = Decision.objects.filter(Run.objects.visible_to(user).includes("run"))
+        decision = one_of(visible, decision_id, "decision")
     _require(user, decision.run, access, "run")
     return decision
+
+
+@prepared
+def _own_decision(user_id: int, decision_id: UUID) -> QuerySet[Decision]:
+    return Decision.objects.filter(pk=decision_id, run__owner=user_id).order_by()
 
 
 def find_upload(user: User, upload_id: UUID | str, access: Access = Access.VIEW) -> Upload:
@@ -83,7 +84,18 @@ def one_of(candidates: QuerySet[ModelT], key: UUID | str | int, noun: str) -> Mo
     try:
         return candidates.get(pk=key)
     except (ObjectDoesNotExist, ValidationError):
-        raise NotFound(f"There is no {noun} {shorten(str(key), 40)}.") from None
+        raise _absent(key, noun) from None
+
+
+def _as_id(key: UUID | str, noun: str) -> UUID:
+    try:
+        return UUID(str(key))
+    except ValueError:
+        raise _absent(key, noun) from None
+
+
+def _absent(key: UUID | str | int, noun: str) -> NotFound:
+    return NotFound(f"There is no {noun} {shorten(str(key), 40)}.")
 
 
 def _require(user: User, thing: Shared | Trigger, access: Access, noun: str) -> None:

@@ -22,7 +22,7 @@ from plans.llm import gateway
 from plans.llm.limits import forget_limits, learn_limits
 from plans.llm.types import Message, Request
 from plans.models import AdminEntry, Provider, RoleModel, User
-from plans.models.fields import encrypt
+from plans.models.encryption import encrypt
 
 # Long enough for a local server to load its model.
 _TEST_SECONDS = 120

@@ -3,11 +3,13 @@
 from dataclasses import asdict
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from plans.actions.lookup import find_run, firing_of
-from plans.engine.context import enriched_rows, estimates
+from plans.engine.context import enriched_rows, estimates, progress
 from plans.engine.context.outcome_reading import outcome_of
 from plans.engine.context.preview_reading import Reading
-from plans.engine.context.run import RunContext
+from plans.engine.context.run import RunContext, attachments_of
 from plans.engine.core.transitions import consistently
 from plans.engine.review.answering import actions_of
 from plans.engine.writes import standing
@@ -16,6 +18,8 @@ from plans.language.tables import is_stored, map_tables, with_row_count
 from plans.language.values import JsonObject
 from plans.llm.prices import in_dollars
 from plans.models import Call, Decision, Event, Firing, Plan, Run, StepRun, User
+from plans.models.decisions import open_decisions_under
+from plans.models.prepared import prepared
 from plans.models.trace import Spend
 from plans.records import changed_facts, keeping
 
@@ -113,16 +117,16 @@ def _whole_run(run: Run) -> JsonObject:
         **_fields(run, "tools", "error", "strategy", "unchecked_figures", "unchecked_links"),
         **_fields(run, "parent_id", "forked_from_id"),
         "look": RunContext(run).may_look,
-        "looks": list(map(_look, run.calls.filter(kind=Call.Kind.LOOK).defer("response"))),
+        "looks": list(map(_look, _looks(run.id))),
         "inputs": run.input_values(),
         "playbook_id": run.playbook_version.playbook_id if run.playbook_version else None,
-        "trigger_id": Firing.objects.filter(run=run).values_list("trigger", flat=True).first(),
-        "files": list(run.attachments.current().values_list("upload", flat=True)),
+        "trigger_id": next((each.trigger_id for each in _firing(run.id)), None),
+        "files": [each.upload_id for each in attachments_of(run.id)],
         "plan": _plan(run.plan),
         "proposal": _plan(run.proposal),
         "steps": _steps(run),
         "preview": _preview(reading) if (reading := Reading.of(run)) else None,
-        "decisions": [_decision(decision) for decision in Decision.objects.under(run).open()],
+        "decisions": list(map(_decision, open_decisions_under(run))),
         "outcome": _outcome(run) if run.has_ended else None,
         "answer": run.answer if run.status == Run.Status.SUCCEEDED else None,
         "usage": {role: _usage(spend) for role, spend in Spend.by_role(run).items()},
@@ -194,8 +198,8 @@ def _plan(plan: Plan | None) -> JsonObject | None:
 
 def _steps(run: Run) -> list[JsonObject]:
     names = ("status", "attempt", "error", "started_at", "finished_at")
-    children = dict(run.children.values_list("parent_step", "id"))
-    fanned_out = set(run.step_runs.items().values_list("step_id", flat=True))
+    children = dict(run.children.values_list("parent_step", "id")) if run.has_children else {}
+    fanned_out = {step_id for (step_id,) in _steps_with_items(run.id)}
     planned = run.plan.parsed.steps if run.plan else []
     enriching = {step.id for step in planned if step.traits.adds_columns}
     rows = {
@@ -207,7 +211,7 @@ def _steps(run: Run) -> list[JsonObject]:
             "child_run_id": children.get(row.pk),
             "reused": row.reused is not None or row.origin == StepRun.Origin.TAKEN_OVER,
         }
-        for row in run.step_runs.steps()
+        for row in progress.step_rows(run.id)
     }
     unstarted = {"status": "cancelled" if run.has_ended else "pending"}
     graph = run.plan.graph if run.plan else {}
@@ -230,3 +234,18 @@ def _decision(decision: Decision) -> JsonObject:
 
 def _fields(row: object, *names: str) -> JsonObject:
     return {name: getattr(row, name) for name in names}
+
+
+@prepared
+def _looks(run_id: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(run=run_id, kind=Call.Kind.LOOK).defer("response")
+
+
+@prepared
+def _firing(run_id: UUID) -> QuerySet[Firing]:
+    return Firing.objects.filter(run=run_id).only("trigger")
+
+
+@prepared
+def _steps_with_items(run_id: UUID) -> QuerySet[StepRun, tuple[str]]:
+    return StepRun.objects.filter(run=run_id).items().order_by().values_list("step_id").distinct()

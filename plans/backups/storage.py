@@ -4,7 +4,7 @@ from django.conf import settings
 
 from plans.errors import Invalid
 from plans.models import Provider, StoredService, Upload
-from plans.models.fields import decrypt
+from plans.models.encryption import decrypt
 
 _LOOKED_FOR = 5
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from plans.language.values import JsonObject, dumps, loads_stored
 from plans.models import StoredService
-from plans.models.fields import decrypt, encrypt
+from plans.models.encryption import decrypt, encrypt
 
 
 @dataclass(frozen=True)

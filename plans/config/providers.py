@@ -12,7 +12,7 @@ from plans.llm.prices import Price, flat_price, list_price
 from plans.llm.profiles import OPENAI_URL
 from plans.llm.types import Endpoint
 from plans.models import ModelPrice, Provider, RoleModel
-from plans.models.fields import decrypt
+from plans.models.encryption import decrypt
 from plans.models.prepared import prepared
 
 ENVIRONMENT = "Environment"
@@ -135,9 +135,14 @@ def price_of(endpoint: Endpoint | None) -> Price | None:
         return None
     if fixed := settings.PLANROOM_PRICES.get(endpoint.model):
         return flat_price(*fixed)
-    if own := ModelPrice.objects.filter(provider=endpoint.provider, model=endpoint.model).first():
+    if own := next(iter(_own_price(endpoint.provider, endpoint.model)), None):
         return flat_price(own.input, own.output, own.cached, own.cache_write)
     return list_price(endpoint.public_url, endpoint.model)
+
+
+@prepared
+def _own_price(provider: str, model: str) -> QuerySet[ModelPrice]:
+    return ModelPrice.objects.filter(provider=provider, model=model)
 
 
 def price_for(role: str) -> Price | None:

@@ -16,7 +16,7 @@ from plans.language.toolspec import ToolSpec
 from plans.language.values import JsonObject, dumps, loads_stored
 from plans.masking import hide_in_addresses
 from plans.models import StoredService
-from plans.models.fields import decrypt, encrypt
+from plans.models.encryption import decrypt, encrypt
 from plans.models.prepared import prepared
 from plans.tools import registry
 from plans.tools.base import Tool

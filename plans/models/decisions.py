@@ -8,6 +8,7 @@ from plans.models.accounts import User
 from plans.models.decision_kinds import Kind, Shown, parse
 from plans.models.fields import ExactJSONField
 from plans.models.jobs import Job
+from plans.models.prepared import prepared
 from plans.models.runs import Plan, Run
 
 ShownT = TypeVar("ShownT", bound=Shown)
@@ -57,7 +58,10 @@ class Decision(models.Model):
 
     class Meta:
         ordering = ["created_at"]
-        indexes = [models.Index(fields=["status"], name="decisions_by_status")]
+        indexes = [
+            models.Index(fields=["status"], name="decisions_by_status"),
+            models.Index(fields=["run", "status"], name="decisions_by_run"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} decision {self.id}"
@@ -82,3 +86,24 @@ class Decision(models.Model):
     def reviewed_plan(self) -> Plan:
         assert self.plan
         return self.plan
+
+
+def open_decisions_under(run: Run) -> list[Decision]:
+    """Those of the run and its sub-plans, oldest first."""
+    asking = {run_id for (run_id,) in _runs_that_ask(run.root_id)}.intersection(run.subtree())
+    found = [decision for run_id in asking for decision in open_decisions_of(run_id)]
+    for each in found:
+        if each.run_id == run.id:
+            each.run = run
+    return sorted(found, key=lambda each: each.created_at)
+
+
+@prepared
+def _runs_that_ask(root_id: uuid.UUID) -> models.QuerySet[Run, tuple[uuid.UUID]]:
+    asked = Decision.objects.filter(run=models.OuterRef("pk")).open()
+    return Run.objects.family(root_id).filter(models.Exists(asked)).values_list("pk")
+
+
+@prepared
+def open_decisions_of(run_id: uuid.UUID) -> DecisionQuerySet:
+    return Decision.objects.filter(run=run_id).open()

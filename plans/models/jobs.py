@@ -39,7 +39,7 @@ class Job(models.Model):
         PARKED = "parked"  # Held or waiting for a person, and holding no thread.
         DONE = "done"
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="jobs", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind)
     step_run = models.OneToOneField(StepRun, models.CASCADE, null=True, related_name="job")
     payload = ExactJSONField(default=dict)

@@ -3,22 +3,24 @@
 Django takes about ten times as long to build such a query as the database takes to answer it.
 """
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial, wraps
+from functools import cache, lru_cache, partial, wraps
 from inspect import signature
-from typing import Any, ParamSpec
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models.base import ModelState
 
 Arguments = ParamSpec("Arguments")
-_UUID: models.UUIDField[UUID, UUID] = models.UUIDField()
+ModelT = TypeVar("ModelT", bound=models.Model)
 # Their values go to the database as they are.
 _PLAIN_FIELDS = (models.BooleanField, models.CharField, models.IntegerField, models.TextField)
+_REPEATED_FIELDS = (models.DateTimeField, models.UUIDField)
 # An attribute, and what turns its value into the database's.
-_Column = tuple[str, Callable[[Any, Any], Any] | None]
+_Column = tuple[str, Callable[[Any], Any] | None]
 
 
 class _Slot(models.Expression):
@@ -34,27 +36,46 @@ class _Slot(models.Expression):
 
 @dataclass(frozen=True)
 class _Select:
-    # Its parameters are named, since Django takes long to find a plain `%s` for SQLite.
     sql: str
-    params: dict[str, Any]
-    converters: list[tuple[int, Callable[..., Any], Any]]
-    as_row: Callable[[list[Any]], Any]
+    params: Sequence[Any]
+    converters: list[tuple[int, Callable[[Any], Any]]]
+    as_row: Callable[[Sequence[Any]], Any]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        connection = connections[DEFAULT_DB_ALIAS]
-        given = [_UUID.get_db_prep_value(v, connection) if type(v) is UUID else v for v in values]
-        params = {
-            name: given[each.position] if type(each) is _Slot else each
-            for name, each in self.params.items()
-        }
-        with connection.cursor() as cursor:
-            cursor.execute(self.sql, params)
-            rows = list(map(list, cursor.fetchall()))
+        cursor = _this_threads.cursor()
+        is_native = cursor.db.features.has_native_uuid_field
+        given = [v.hex if type(v) is UUID and not is_native else v for v in values]
+        params = [given[each.position] if type(each) is _Slot else each for each in self.params]
+        cursor.execute(self.sql, params)
+        with cursor.db.wrap_database_errors:
+            found = cursor.cursor.fetchall()
+        if not self.converters:
+            return list(map(self.as_row, found))
+        rows = list(map(list, found))
         for row in rows:
-            for index, convert, column in self.converters:
+            for index, convert in self.converters:
                 if row[index] is not None:
-                    row[index] = convert(row[index], column, connection)
+                    row[index] = convert(row[index])
         return list(map(self.as_row, rows))
+
+
+class _Cursors(threading.local):
+    """One for all of a thread's prepared queries, since making it costs as much as a query."""
+
+    def __init__(self) -> None:
+        self._wrapper: Any = None
+        self._made_for: object = None
+
+    def cursor(self) -> Any:
+        wrapper = self._wrapper = self._wrapper or connections[DEFAULT_DB_ALIAS]
+        # A new connection needs a new cursor, and so does a test that counts queries.
+        if self._made_for != (wrapper.connection, wrapper.force_debug_cursor):
+            self._cursor = wrapper.cursor()
+            self._made_for = wrapper.connection, wrapper.force_debug_cursor
+        return self._cursor
+
+
+_this_threads = _Cursors()
 
 
 def prepared(
@@ -70,12 +91,10 @@ def prepared(
         slots = map(_Slot, range(len(signature(build).parameters)))
         queryset: Any = build(*slots)  # type: ignore[arg-type, call-arg]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, in_order = compiler.as_sql()
-        params = {f"p{number}": each for number, each in enumerate(in_order)}
-        sql = sql.replace("%%", "%%%%") % tuple(f"%({name})s" for name in params)
+        sql, params = compiler.as_sql()
         columns = [column for column, *_ in compiler.select]
         found = compiler.get_converters(columns).items()
-        converters = [(index, each, column) for index, (all_, column) in found for each in all_]
+        converters = [(at, _from_database(f, column)) for at, (all_, column) in found for f in all_]
         if not queryset.query.default_cols:
             return _Select(sql, params, converters, tuple)
         names = [column.target.attname for column in columns]
@@ -89,7 +108,37 @@ def prepared(
     return run
 
 
-def _instance(model: type[models.Model], names: list[str], values: list[Any]) -> models.Model:
+def row_with_id(model: type[ModelT], pk: object) -> ModelT:
+    """As `model.objects.get(pk=pk)`."""
+    if rows := _query_by_id(model)(pk):
+        row: ModelT = rows[0]
+        return row
+    raise model.DoesNotExist  # type: ignore[attr-defined]
+
+
+def reload(row: models.Model) -> None:
+    """As `refresh_from_db`."""
+    vars(row).update(vars(row_with_id(type(row), row.pk)))
+
+
+@cache
+def _query_by_id(model: type[models.Model]) -> Callable[[object], list[Any]]:
+    return prepared(lambda pk: model._base_manager.filter(pk=pk).order_by())
+
+
+def prepare_foreign_keys(model: type[models.Model]) -> None:
+    """Have `run.owner` and the like load their row with a prepared query, from the one database."""
+    for field in model._meta.concrete_fields:
+        if field.is_relation:
+            descriptor = getattr(model, field.name)
+            descriptor.get_object = partial(_related_row, field)
+
+
+def _related_row(field: Any, row: models.Model) -> models.Model:
+    return row_with_id(field.related_model, getattr(row, field.attname))
+
+
+def _instance(model: type[models.Model], names: list[str], values: Sequence[Any]) -> models.Model:
     """Made as unpickling does it, since a model's `__init__` costs more than the query."""
     row = model.__new__(model)
     vars(row).update(zip(names, values, strict=True), _state=ModelState())
@@ -97,50 +146,84 @@ def _instance(model: type[models.Model], names: list[str], values: list[Any]) ->
     return row
 
 
+def new_row(model: type[ModelT], **values: Any) -> ModelT:
+    """As `model(**values)`, without the signals, in a third of the time."""
+    row = model.__new__(model)
+    fixed, made = _defaults(model)
+    vars(row).update(fixed, _state=ModelState())
+    for name, make in made:
+        if name not in values:
+            vars(row)[name] = make()
+    for name, value in values.items():
+        setattr(row, name, value)
+    return row
+
+
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    """Those that every row can share, and those that are made for each."""
+    fields = model._meta.concrete_fields
+    made = [field for field in fields if field.has_default() and callable(field.default)]
+    fixed = {field.attname: field.get_default() for field in fields if field not in made}
+    return fixed, [(field.attname, field.default) for field in made]
+
+
 def store(row: models.Model, *names: str) -> None:
     """As `save`, with `names` for `update_fields`. It skips `save`, `pre_save` and signals."""
     if row._state.adding:
         insert(row)
         return
-    connection = connections[DEFAULT_DB_ALIAS]
+    cursor = _this_threads.cursor()
     sql, columns = _update(type(row), names)
-    with connection.cursor() as cursor:
-        cursor.execute(sql, _values(row, columns, connection))
+    cursor.execute(sql, _values(row, columns))
 
 
 def insert(row: models.Model) -> None:
     """Insert a row into a table whose ids the database gives."""
-    connection = connections[DEFAULT_DB_ALIAS]
+    cursor = _this_threads.cursor()
     sql, columns = _insert(type(row))
-    with connection.cursor() as cursor:
-        cursor.execute(sql, _values(row, columns, connection))
-        row.pk = cursor.lastrowid if connection.vendor == "sqlite" else cursor.fetchone()[0]
+    cursor.execute(sql, _values(row, columns))
+    row.pk = cursor.lastrowid if cursor.db.vendor == "sqlite" else cursor.fetchone()[0]
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
 def append(rows: Sequence[models.Model]) -> None:
     """Insert rows of one table together, without learning their ids."""
     if rows:
-        connection = connections[DEFAULT_DB_ALIAS]
+        cursor = _this_threads.cursor()
         sql, columns = _insert(type(rows[0]))
-        with connection.cursor() as cursor:
-            cursor.executemany(sql, [_values(row, columns, connection) for row in rows])
+        cursor.executemany(sql, [_values(row, columns) for row in rows])
 
 
-def _values(row: models.Model, columns: list[_Column], connection: Any) -> list[Any]:
+def _values(row: models.Model, columns: list[_Column]) -> list[Any]:
     values = []
     for name, prepare in columns:
         value = getattr(row, name)
-        values.append(prepare(value, connection) if prepare and value is not None else value)
+        values.append(prepare(value) if prepare and value is not None else value)
     return values
+
+
+def _to_database(field: Any) -> Callable[[Any], Any] | None:
+    if isinstance(field, _PLAIN_FIELDS):
+        return None
+    return _remembering(field, partial(field.get_db_prep_value, connection=connection))
+
+
+def _from_database(convert: Callable[..., Any], column: Any) -> Callable[[Any], Any]:
+    return _remembering(column.output_field, lambda value: convert(value, column, connection))
+
+
+def _remembering(field: Any, convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A transition converts the same few ids and moments over and over."""
+    stored_as = field.target_field if field.is_relation else field
+    return lru_cache(16)(convert) if isinstance(stored_as, _REPEATED_FIELDS) else convert
 
 
 def _columns(fields: Iterable[Any]) -> list[_Column]:
     columns: list[_Column] = []
     for field in fields:
         stored_as = field.target_field if field.is_relation else field
-        prepare = None if isinstance(stored_as, _PLAIN_FIELDS) else stored_as.get_db_prep_value
-        columns.append((field.attname, prepare))
+        columns.append((field.attname, _to_database(stored_as)))
     return columns
 
 
@@ -156,7 +239,7 @@ def _update(model: type[models.Model], names: tuple[str, ...]) -> tuple[str, lis
 def _insert(model: type[models.Model]) -> tuple[str, list[_Column]]:
     fields = _all_but_the_id(model)
     columns, slots = ", ".join(f'"{f.column}"' for f in fields), ", ".join(["%s"] * len(fields))
-    returning = "" if connections[DEFAULT_DB_ALIAS].vendor == "sqlite" else ' RETURNING "id"'
+    returning = "" if connection.vendor == "sqlite" else ' RETURNING "id"'
     sql = f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({slots}){returning}'
     return sql, _columns(fields)
 

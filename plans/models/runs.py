@@ -57,6 +57,11 @@ class RunQuerySet(models.QuerySet["Run"]):
         """As `field__in=self`, but asked of each row, so that these runs are never all listed."""
         return models.Exists(self.filter(pk=models.OuterRef(field)))
 
+    def family(self, root_id: uuid.UUID) -> "RunQuerySet":
+        """Ask each for its jobs or decisions with `Exists`. In a join, SQLite would begin with
+        those of every run that are in the state asked for."""
+        return self.filter(root=root_id).order_by()
+
     def roots(self) -> "RunQuerySet":
         return self.filter(parent=None)
 
@@ -255,7 +260,7 @@ class Run(models.Model):
         return self.proposal or self.plan
 
     def input_values(self) -> JsonObject:
-        return self.plan.parsed.input_values() if self.plan else self.inputs
+        return self.plan.input_values() if self.plan else self.inputs
 
     @property
     def follows_facts(self) -> bool:
@@ -367,6 +372,9 @@ class Plan(models.Model):
 
     def step(self, step_id: str) -> Step:
         """One step, without the cost of reading the others, which in a draft may be anything."""
+        if "parsed" in vars(self) and not self._steps_read:
+            # The first of an id wins, as it does below.
+            self._steps_read.update((step.id, step) for step in reversed(self.parsed.steps))
         if step_id not in self._steps_read:
             self._steps_read[step_id] = self._read_step(step_id)
         return self._steps_read[step_id]
@@ -380,7 +388,15 @@ class Plan(models.Model):
         step = read_step(next(raw for raw in written if raw.get("id") == step_id))[0]
         if not self.document.get("inputs"):
             return step
-        return step.filled_in(read_document(self.document, max_steps=0)[0].input_values())
+        return step.filled_in(self.input_values())
+
+    def input_values(self) -> JsonObject:
+        return self._heading.input_values()
+
+    @cached_property
+    def _heading(self) -> Document:
+        """The document without its steps."""
+        return read_document(self.document, max_steps=0)[0]
 
     def stale_texts(self) -> list[StaleText]:
         return [StaleText.model_validate(each) for each in self.stale_text]

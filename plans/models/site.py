@@ -8,6 +8,7 @@ from django.db import models
 
 from plans.models.accounts import User
 from plans.models.fields import ExactJSONField
+from plans.models.prepared import prepared
 
 
 class Policy(models.Model):
@@ -33,9 +34,14 @@ class Policy(models.Model):
     @classmethod
     def in_force(cls) -> "Policy":
         """The environment wins over the settings page."""
-        policy = cls.objects.first() or cls()
+        [policy] = _stored_policy() or [cls()]
         vars(policy).update(cls.in_environment())
         return policy
+
+
+@prepared
+def _stored_policy() -> models.QuerySet[Policy]:
+    return Policy.objects.order_by("pk")[:1]
 
 
 class ModelPrice(models.Model):

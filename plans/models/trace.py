@@ -229,11 +229,12 @@ class Call(models.Model):
 class Event(models.Model):
     """Append-only, and numbered from 1 within a run, without gaps."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="events")
+    # Every index is paid for at every step. `event_numbered_once` finds a run's events.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False)
     number = models.PositiveIntegerField()
     kind = models.CharField(max_length=40)
     step_id = models.CharField(max_length=64, blank=True)
-    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
     data = ExactJSONField(default=dict)
     # Digests of the payloads that it is about, and then of itself with the event before it.
     seals = ExactJSONField(default=dict)

@@ -145,16 +145,20 @@ class Tool:
     def pins(self, arguments: JsonObject | None = None) -> dict[str, str]:
         """Digests that change if an approval should no longer count: of the tool, and of the
         connection that `arguments` name, or without them, of each one."""
-        schema, place = self.spec.schema, [self.server.place] if self.server else []
-        if unpinned := self.spec.unpinned_arguments:
-            others = {n: each for n, each in self.spec.properties.items() if n not in unpinned}
-            schema = {**schema, "properties": others}
-        own = {self.name: digest_of([self.spec.tool_class, schema, *place]), **self.destination}
+        own = {self.name: self._own_pin, **self.destination}
         return own | {
             f"the connection {name}": service.place
             for name, service in self.connections.items()
             if arguments is None or arguments.get("connection") == name
         }
+
+    @cached_property
+    def _own_pin(self) -> str:
+        schema, place = self.spec.schema, [self.server.place] if self.server else []
+        if unpinned := self.spec.unpinned_arguments:
+            others = {n: each for n, each in self.spec.properties.items() if n not in unpinned}
+            schema = {**schema, "properties": others}
+        return digest_of([self.spec.tool_class, schema, *place])
 
     def changed_since(self, approved: Mapping[str, str], arguments: JsonObject) -> list[str]:
         """The names of the pins that this call would break."""

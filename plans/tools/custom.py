@@ -20,6 +20,7 @@ from plans.language.values import Json, JsonObject, from_python
 from plans.tools.base import Tool, Workspace
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+_ANY: TypeAdapter[Any] = TypeAdapter(Any)
 _POLL_SECONDS = 0.1
 # A team's stand-in for one of these reaches the web as ours does.
 _WEB_TOOLS = ("web_search", "web_fetch")
@@ -84,7 +85,7 @@ class _Function:
         threading.Thread(target=self._call, args=[values, outcome], daemon=True).start()
         self._wait(outcome, workspace.stop)
         try:
-            result: Json = from_python(TypeAdapter(Any).dump_python(outcome.result()))
+            result: Json = from_python(_ANY.dump_python(outcome.result()))
         except ToolError as error:
             raise Fault("tool_error", str(error)) from None
         return {"value": result} if self.wraps_result or not isinstance(result, dict) else result

@@ -19,7 +19,7 @@ QUIET = {"answer": "Done."}
 SECRET = """
 from plans.config.grants import StoredGrant
 from plans.models import Provider, StoredService
-from plans.models.fields import decrypt, encrypt
+from plans.models.encryption import decrypt, encrypt
 key = {"encrypted_key": encrypt("sk-kept")}
 row, is_new = Provider.objects.get_or_create(name="P", defaults=key)
 grant = StoredGrant("mcp", "notes")

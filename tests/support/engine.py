@@ -28,7 +28,7 @@ def claim_next(step_id=None, stint_seconds=0):
 def claim(job, stint_seconds=0):
     Job.objects.filter(pk=job.pk).update(run_after=timezone.now())
     ProviderGate.objects.update(closed_until=None, starts=[])
-    return leases.claim(job.pk, stint_seconds)
+    return leases.claim(job.pk, leases.Stint(stint_seconds))
 
 
 def work_once(step_id=None):

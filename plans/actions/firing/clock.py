@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from django.conf import settings
-from django.db import connection
 
 from plans.actions.firing import due, fitness, folders, starting, watching
-from plans.engine.core.background import logging_errors
+from plans.engine.core.background import every, logging_errors
 from plans.language.values import JsonObject
 from plans.models import Trigger
 
@@ -47,7 +46,7 @@ class Clock:
         self._lanes: dict[Hashable, ThreadPoolExecutor] = {}
         self._at_work: set[Hashable] = set()
         self._next_look = 0.0
-        self._thread = threading.Thread(target=self._repeat, name="triggers", daemon=True)
+        self._thread = every(min(1, settings.PLANROOM_LEASE_SECONDS / 4), self._stopping, self.tick)
 
     def start(self) -> None:
         self._thread.start()
@@ -70,11 +69,6 @@ class Clock:
             self._next_look = time.monotonic() + settings.PLANROOM_SETTLE_SECONDS / 2
             with logging_errors():
                 look_at_folders(self._submit)
-
-    def _repeat(self) -> None:
-        while not self._stopping.wait(min(1, settings.PLANROOM_LEASE_SECONDS / 4)):
-            self.tick()
-        connection.close()
 
     def _submit_to_lane(self, lane: Hashable, subject: Hashable, task: Task) -> None:
         def work() -> None:

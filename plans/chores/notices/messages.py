@@ -13,7 +13,7 @@ from django.urls import reverse
 from plans.language import schedules
 from plans.language.values import loads_stored
 from plans.models import Decision, Delivery, Notice, Trigger
-from plans.models.fields import decrypt
+from plans.models.encryption import decrypt
 from plans.tools import chat
 
 Cause = Notice.Cause

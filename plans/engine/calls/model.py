@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from django.db.models import QuerySet
+
 from plans.config import providers
 from plans.engine.calls import provider_queue
 from plans.engine.calls.recording import begin, finish
@@ -16,6 +18,7 @@ from plans.llm.limits import forget_limits, learn_limits
 from plans.llm.prices import Price
 from plans.llm.types import Endpoint, Request, Usage
 from plans.models import Call, Job
+from plans.models.prepared import prepared
 from plans.roles.moves import AskModel
 
 _CUT = "model_reply_cut"
@@ -85,13 +88,16 @@ def _make(lease: Lease, call: Call, endpoint: Endpoint, request: Request) -> Non
 
 def _caps(job: Job, slot: int, endpoint: Endpoint, request: Request) -> list[int]:
     """From the record, so that a job which waited for its budget does not pay to be cut again."""
-    abandoned = Call.objects.filter(job=job, kind=Call.Kind.MODEL, status=Call.Status.ABANDONED)
-    cut = [
-        call for call in abandoned.defer("response") if call.error and call.error["code"] == _CUT
-    ]
+    cut = [call for call in _abandoned(job.pk) if call.error and call.error["code"] == _CUT]
     caps = room.caps_for(endpoint, request, is_wordy=bool(cut))
     tried = [call.request["max_output_tokens"] for call in cut if call.slot == slot]
     return [cap for cap in caps if cap > max(tried, default=0)] or caps[:1]
+
+
+@prepared
+def _abandoned(job_id: int) -> QuerySet[Call]:
+    calls = Call.objects.filter(job=job_id, kind=Call.Kind.MODEL, status=Call.Status.ABANDONED)
+    return calls.defer("response")
 
 
 def _reserve(call: Call, request: Request, own: Price | None, planners: Price | None) -> None:

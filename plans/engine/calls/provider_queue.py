@@ -130,18 +130,31 @@ def last_progress(job: Job) -> datetime | None:
 
 
 def _gate_of_model_provider(name: str) -> Gate:
-    own = Provider.objects.filter(name=name).values_list("max_calls", flat=True).first()
+    [(own,)] = _own_limit(name) or [(None,)]
     return Gate(name, f"The provider “{name}”", own or settings.PLANROOM_MAX_PROVIDER_CALLS)
 
 
 def _locked(key: str, gate: Gate) -> ProviderGate:
     """The row keeps the latest limits, for `call_next`, which has no call to learn them from."""
     limits = {"at_once": gate.at_once, "per_minute": gate.per_minute}
-    row, _ = ProviderGate.objects.select_for_update().get_or_create(provider=key, defaults=limits)
+    if found := _locked_gate(key):
+        row: ProviderGate = found[0]
+    else:
+        row, _ = ProviderGate.objects.select_for_update().get_or_create(limits, provider=key)
     if (row.at_once, row.per_minute) != (gate.at_once, gate.per_minute):
         row.at_once, row.per_minute = gate.at_once, gate.per_minute
         row.save(update_fields=list(limits))
     return row
+
+
+@prepared
+def _own_limit(provider: str) -> QuerySet[Provider, tuple[int | None]]:
+    return Provider.objects.filter(name=provider).values_list("max_calls")
+
+
+@prepared
+def _locked_gate(key: str) -> QuerySet[ProviderGate]:
+    return ProviderGate.objects.select_for_update().filter(provider=key)
 
 
 def _take_turn(row: ProviderGate, now: datetime, owner_id: int) -> None:

@@ -13,6 +13,7 @@ from plans.engine.calls import provider_queue
 from plans.engine.calls.recording import begin, begin_unrecorded, finish
 from plans.engine.context import preview_rules
 from plans.engine.context.attempt import Attempt
+from plans.engine.core import database
 from plans.engine.core.dispatch import stepping_aside
 from plans.engine.core.leases import Lease
 from plans.engine.core.transitions import Transition
@@ -23,6 +24,7 @@ from plans.language.toolspec import ToolClass
 from plans.language.values import JsonObject, dumps, from_python, size_in_bytes
 from plans.language.wording import megabytes, shorten
 from plans.models import Call, Preview, WriteDigest
+from plans.models.prepared import new_row
 from plans.roles.moves import UseTool
 from plans.tools import table_store
 from plans.tools.base import Tool, Workspace
@@ -40,7 +42,7 @@ def call_tool(
 ) -> Call:
     """The settled call, which may have failed. Raises what a retry or a person has to settle."""
     lease, row = attempt.lease, attempt.row
-    approved = approval.approval_of(lease.job, slot)
+    approved = approval.approval_of(lease.job, slot, is_new=lease.is_new)
     if approved:
         arguments, concerns = approved.arguments, approval.Concerns(asks=False)
     else:
@@ -52,7 +54,8 @@ def call_tool(
         left = unchecked.still_in(concerns.unchecked, tool.spec, arguments)
         concerns = replace(concerns, unchecked=left)
     unchecked.note_document(attempt, tool.spec, arguments)
-    call, write = Call(slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments), None
+    call = new_row(Call, slot=slot, kind=Call.Kind.TOOL, name=tool.name, request=arguments)
+    write = None
     if tool.spec.class_of(arguments) == ToolClass.WRITE:
         call.is_write, call.target = True, tool.target_of(arguments)
         write = repeats.History(lease.job.run).digest_of(row, tool, arguments, workspace)
@@ -95,7 +98,9 @@ def _make(
     if gate := tool.gate(call.request):
         call.provider = provider_queue.key_of(gate)
         stops = [*stops, partial(provider_queue.stops, gate=gate)]
-    begin(lease, call, *stops, write=write)
+    # A write or a network read must be on record even after a power cut.
+    with database.repeatable(when=tool.spec.class_of(call.request) == ToolClass.LOCAL):
+        begin(lease, call, *stops, write=write)
     _carry_out(lease, tool, call, workspace, gate)
 
 

@@ -50,23 +50,17 @@ def surprise_in(step: Step, output: JsonObject, names: JsonObject) -> Fault | No
 
 
 @prepared
-def _plan(plan_id: int) -> QuerySet[Plan]:
-    return Plan.objects.filter(pk=plan_id)
-
-
-@prepared
 def _attachment_ids(run_id: UUID) -> QuerySet[Attachment, tuple[int]]:
     return Attachment.objects.current().filter(run=run_id).values_list("pk")
 
 
-def _kept_for(lease: Lease, plan_id: int) -> tuple[Plan, set[str], RunContext]:
-    """A revision, its prose steps, and its run's tools and files, loaded once in a stint."""
-    kept, run = lease.stint.kept, lease.job.run
+def _kept_for(lease: Lease, plan: Plan) -> tuple[set[str], RunContext]:
+    """A revision's prose steps, and its run's tools and files, for steps in quick succession."""
+    kept, run = lease.stint.kept(), lease.job.run
     # A person may change these while a job is at work, and its successor must see that.
-    key = (plan_id, *run.tools, repr(run.constants), *_attachment_ids(run.id))
+    key = (plan.pk, *run.tools, repr(run.constants), *_attachment_ids(run.id))
     if key not in kept:
-        [plan] = _plan(plan_id)
-        kept[key] = plan, prose_steps_of(plan.parsed), RunContext(run)
+        kept[key] = prose_steps_of(plan.parsed), RunContext(run)
     return kept[key]
 
 
@@ -74,7 +68,9 @@ class Attempt:
     def __init__(self, lease: Lease) -> None:
         assert lease.job.step_run
         self.lease, self.job, self.row = lease, lease.job, lease.job.step_run
-        self.row.plan, self.prose_steps, self.context = _kept_for(lease, self.row.plan_id)
+        revisions, plan_id = lease.stint.revisions, self.row.plan_id
+        self.row.plan = revisions[plan_id] = revisions.get(plan_id) or self.row.plan
+        self.prose_steps, self.context = _kept_for(lease, self.row.plan)
         self.context.run, self.step = self.job.run, self.row.step
         self.preview = self.row.preview
         self.results = self._results()

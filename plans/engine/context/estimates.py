@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from django.db.models import QuerySet
+
 from plans.config.providers import has_model, price_for
 from plans.engine.context import enrich_estimates
 from plans.engine.context.known_results import KnownResults
@@ -19,7 +21,8 @@ from plans.language.values import dumps
 from plans.llm.gateway import CHARACTERS_PER_TOKEN
 from plans.llm.prices import Price
 from plans.llm.types import Usage
-from plans.models import Plan, Run
+from plans.models import Plan, Preview, Run
+from plans.models.prepared import prepared
 from plans.models.trace import Spend
 from plans.roles.briefs.facts import describe_facts
 
@@ -55,7 +58,7 @@ def estimate(run: Run, plan: Plan) -> Estimate:
     context = RunContext(run)
     if asking := [step for step in document.steps if step.traits.calls_model]:
         # At approval the run has let go of its preview, whose results are still on offer.
-        preview = plan.previews.order_by("created_at").last()
+        [preview] = _last_preview(plan.pk) or [None]
         known = KnownResults(context, Reading(preview, context) if preview else None)
         for step in (each for each in asking if each.id not in known.settled):
             found.steps[step.id] = _cost_of(step, plan, known, found.assumed)
@@ -64,6 +67,11 @@ def estimate(run: Run, plan: Plan) -> Estimate:
         read = _FIXED + _RESULT * min(len(document.steps), 8) + _facts_tokens(run, plan)
         found.total += _cost(Usage(input_tokens=read, output_tokens=_REPLY), price_for("executor"))
     return found
+
+
+@prepared
+def _last_preview(plan_id: int) -> QuerySet[Preview]:
+    return Preview.objects.filter(plan=plan_id).order_by("-created_at")[:1]
 
 
 def of_full_preview(reading: Reading, steps: list[Step]) -> Cost:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from plans.config.services import known_tools
 from plans.engine.context import progress, rows_in_doubt
@@ -23,6 +24,7 @@ from plans.language.values import JsonObject
 from plans.language.wording import shorten
 from plans.models import Call, Decision, Plan, Run, StepRun
 from plans.models.decision_kinds import CallShown
+from plans.models.prepared import prepared
 from plans.tools.base import Tool
 
 Status = StepRun.Status
@@ -42,7 +44,7 @@ def outcome_of(run: Run) -> RunOutcome:
 class _Reader:
     def __init__(self, run: Run, tools: dict[str, Tool], only_step: str = "") -> None:
         self.run, self.tools, self.only_step = run, tools, only_step
-        self._steps: dict[tuple[int, str], Step] = {}
+        self._plans: dict[int, Plan] = {run.plan.pk: run.plan} if run.plan else {}
 
     def entries(self) -> Iterator[Entry]:
         if not (self.run.started_at and self.run.plan):
@@ -61,15 +63,16 @@ class _Reader:
 
     @cached_property
     def rows(self) -> list[StepRun]:
-        rows = self.run.step_runs.filter(current=True).defer("approval")
-        return list(rows.filter(step_id=self.only_step) if self.only_step else rows)
+        if self.only_step:
+            return _current_rows_of_step(self.run.id, self.only_step)
+        return _current_rows(self.run.id)
 
     @cached_property
     def calls(self) -> list[Call]:
         """Each write that was made or may have been, and each failure that was the last word."""
-        calls = self.run.calls.filter(
-            Q(is_write=True) | Q(status=Call.Status.FAILED), kind=Call.Kind.TOOL
-        )
+        if not _has_a_write_or_failure(self.run.id):
+            return []
+        calls = _writes_and_failures(self.run.id)
         if self.only_step:
             calls = calls.filter(step_run__step_id=self.only_step)
         calls = calls.select_related("step_run").defer("step_run__output", "step_run__approval")
@@ -331,21 +334,36 @@ class _Reader:
         return ToolClass.WRITE in classes_in(step, specs)
 
     def _step(self, row: StepRun) -> Step:
-        """Read once for all the items of a loop."""
-        key = (row.plan_id, row.step_id)
-        if key not in self._steps:
-            self._steps[key] = self._plans[row.plan_id].step(row.step_id)
-        return self._steps[key]
-
-    @cached_property
-    def _plans(self) -> dict[int, Plan]:
-        return self.run.revisions.filter(pk__in=self.run.step_runs.values("plan")).in_bulk()
+        """Each revision is read once, for all of its rows."""
+        if row.plan_id not in self._plans:
+            self._plans[row.plan_id] = row.plan
+        return self._plans[row.plan_id].step(row.step_id)
 
     def _entry(self, row: StepRun, state: State, **fields: Any) -> Entry:
         return self._own(state, self._step(row).label, step=row.step_id, **fields)
 
     def _own(self, state: State, title: str, **fields: Any) -> Entry:
         return Entry(state, shorten(title, 300), run_id=str(self.run.id), **fields)
+
+
+@prepared
+def _current_rows(run_id: UUID) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id, current=True).defer("approval")
+
+
+@prepared
+def _current_rows_of_step(run_id: UUID, step_id: str) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id, current=True, step_id=step_id).defer("approval")
+
+
+@prepared
+def _has_a_write_or_failure(run_id: UUID) -> QuerySet[Call, tuple[int]]:
+    return _writes_and_failures(run_id).order_by().values_list("pk")[:1]
+
+
+def _writes_and_failures(run_id: UUID) -> QuerySet[Call]:
+    calls = Call.objects.filter(run=run_id, kind=Call.Kind.TOOL)
+    return calls.filter(Q(is_write=True) | Q(status=Call.Status.FAILED))
 
 
 def _item_of(row: StepRun) -> str:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.config.services import known_specs
 from plans.engine.context import preview_rules
@@ -13,6 +16,7 @@ from plans.language.document import Step
 from plans.language.graph import with_dependents
 from plans.models import Plan, Preview, Run, StepRun
 from plans.models.decision_kinds import BulkItem
+from plans.models.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,7 @@ class Reading:
     @cached_property
     def rows(self) -> dict[str, StepRun]:
         """By step, in the plan's order. A step that it has not reached yet has none."""
-        found = {
-            r.step_id: r for r in self.preview.step_runs.filter(item_index=None).defer("output")
-        }
+        found = {row.step_id: row for row in _step_rows(self.preview.id)}
         return {step_id: found[step_id] for step_id in self.preview.plan.graph if step_id in found}
 
     def results(self) -> list[StepRun]:
@@ -88,10 +90,16 @@ class Reading:
 
     def settled(self) -> set[str]:
         """The steps that approval would not run, as it has their results or they are skipped."""
-        return {step_id for step_id, row in self.rows.items() if _is_whole(row)} - self.outdated
+        whole = (step_id for step_id, row in self.rows.items() if _is_whole(row))
+        return {step_id for step_id in whole if step_id not in self.outdated}
 
     def _steps_left(self) -> list[Step]:
         return [step for step in self.preview.plan.parsed.steps if step.id not in self.preview.kept]
+
+
+@prepared
+def _step_rows(preview_id: UUID) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(preview=preview_id, item_index=None).defer("output")
 
 
 def writes_among(rows: dict[str, StepRun], plan: Plan) -> list[PreviewedWrite]:

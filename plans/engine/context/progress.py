@@ -37,8 +37,25 @@ def _output_of(run_id: UUID, step_id: str) -> QuerySet[StepRun, tuple[JsonObject
 
 
 def succeeded_steps(run: Run) -> set[str]:
-    rows = run.step_runs.steps().filter(status=Status.SUCCEEDED)
-    return set(rows.values_list("step_id", flat=True))
+    return {
+        row.step_id for row in step_rows_without_outputs(run.id) if row.status == Status.SUCCEEDED
+    }
+
+
+@prepared
+def step_rows(run_id: UUID) -> QuerySet[StepRun]:
+    return StepRun.objects.filter(run=run_id).steps()
+
+
+@prepared
+def step_rows_without_outputs(run_id: UUID) -> QuerySet[StepRun]:
+    """Outputs can be large. Each is fetched if it is read."""
+    return StepRun.objects.filter(run=run_id).steps().defer("output")
+
+
+@prepared
+def _possible_writes(run_id: UUID) -> QuerySet[Call]:
+    return Call.objects.filter(run=run_id).possible_writes()
 
 
 def files_made(run: Run) -> list[tuple[str, str]]:
@@ -72,8 +89,8 @@ def locked_steps(run: Run) -> dict[str, str]:
 
 def outcomes(run: Run, tools: Mapping[str, Tool]) -> list[Outcome]:
     assert run.plan
-    rows = {row.step_id: row for row in run.step_runs.steps()}
-    written = {c.step_id: c for c in run.calls.possible_writes() if c.went_through}
+    rows = {row.step_id: row for row in step_rows(run.id)}
+    written = {c.step_id: c for c in _possible_writes(run.id) if c.went_through}
     found = []
     for step in run.plan.parsed.steps:
         row, tool = rows[step.id], tools.get(step.tool)

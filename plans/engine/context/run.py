@@ -68,13 +68,8 @@ def attached_tables(
 
 
 @prepared
-def _attachments_of(run_id: UUID) -> QuerySet[Attachment]:
+def attachments_of(run_id: UUID) -> QuerySet[Attachment]:
     return Attachment.objects.current().filter(run=run_id)
-
-
-@prepared
-def _upload(upload_id: UUID) -> QuerySet[Upload]:
-    return Upload.objects.filter(pk=upload_id)
 
 
 @dataclass
@@ -98,9 +93,7 @@ class RunContext:
         """The run's files, by the name that each has in it."""
         attachments = self.given_attachments
         if attachments is None:
-            attachments = _attachments_of(self.run.id)
-            for each in attachments:
-                [each.upload] = _upload(each.upload_id)
+            attachments = attachments_of(self.run.id)
         return file_names.of_attachments(attachments)
 
     def pinned_attachments(self) -> dict[str, Attachment]:

@@ -1,10 +1,11 @@
 """Keeping a background thread alive through whatever its work raises."""
 
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from django.db import OperationalError
+from django.db import OperationalError, connection
 
 from plans.engine.core import database
 
@@ -22,3 +23,16 @@ def logging_errors() -> Iterator[None]:
     except Exception:
         logger.exception("Background work failed; it will be tried again")
         database.reconnect_later()
+
+
+def every(seconds: float, until: threading.Event, *tasks: Callable[[], None]) -> threading.Thread:
+    """A thread, not yet started, that repeats the tasks."""
+
+    def repeat() -> None:
+        while not until.wait(seconds):
+            for task in tasks:
+                with logging_errors():
+                    task()
+        connection.close()
+
+    return threading.Thread(target=repeat, daemon=True)

@@ -1,10 +1,18 @@
 """Sharing the database among many threads and processes, and outliving its restarts."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from django.db import InterfaceError, InternalError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 # Any number will do, as long as every release uses the same.
 _MAINTENANCE_LOCK = 0x706C616E
@@ -33,9 +41,21 @@ def atomic() -> Iterator[None]:
         raise
 
 
+def repeatable(when: bool = True) -> AbstractContextManager[None]:
+    """For commits whose work can simply be done again. They need no sync of their own.
+
+    SQLite then keeps them through any crash, and a power cut takes only those since the last sync.
+    PostgreSQL could lose them in a crash of its own, so there they are synced like any other.
+    """
+    sqlite: Any = connections[DEFAULT_DB_ALIAS]
+    if not when or sqlite.vendor != "sqlite" or sqlite.in_atomic_block:
+        return nullcontext()
+    return sqlite.sharing_a_sync()
+
+
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Every query inside sees the same commits. It is for reading, and no writer waits for it."""
+    """Every query inside sees the same commits. It is for reading, and writers overtake it."""
     if connection.in_atomic_block:
         yield
     elif connection.vendor == "postgresql":

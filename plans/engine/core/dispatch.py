@@ -35,13 +35,16 @@ class Dispatcher:
         task = partial(self._hand_over, job_id, owner_id)
         self._shares.ask(jobs_of(owner_id), partial(self._threads.start, task))
 
+    def forget(self, job_id: int) -> None:
+        """From now on the job can be submitted again. Until then, that would only double it."""
+        with self._lock:
+            self._queued.discard(job_id)
+
     def close(self) -> None:
         """Drop the queued jobs, and finish the running ones."""
         self._threads.close()
 
     def _hand_over(self, job_id: int, owner_id: int) -> None:
-        with self._lock:
-            self._queued.discard(job_id)
         with working_for(owner_id) as sharer:
             _place.set((self._shares, sharer))
             try:
@@ -54,6 +57,7 @@ class Dispatcher:
             except Exception:
                 logger.exception("Job %s was not delivered; a worker will find it", job_id)
             finally:
+                self.forget(job_id)
                 self._shares.give_back(sharer)
 
 

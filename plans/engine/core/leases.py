@@ -18,7 +18,7 @@ from django.utils import timezone
 from plans.engine.core import database, steps
 from plans.engine.core.transitions import Transition, transition
 from plans.errors import Interrupted
-from plans.models import Job, StepRun, scope
+from plans.models import Job, Plan, StepRun, scope
 from plans.models.jobs import JobQuerySet
 from plans.models.prepared import prepared, store
 
@@ -27,20 +27,32 @@ logger = logging.getLogger(__name__)
 _DATABASE_RETRY_SECONDS = 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stint:
-    """A short time in which a worker goes straight from a job to the next one of its run.
+    """A worker's going straight from a job to the next one of its run.
 
-    That spares the next job a commit for its claim. The limit gives other jobs their turn.
+    That spares the next job a commit for its claim, and its wait in the queue. It ends once it has
+    had both its `seconds` and its `jobs`, which gives other runs their turn.
     """
 
     seconds: float = 0
-    began: float = field(default_factory=time.monotonic)
-    # What its jobs have loaded, and need not load again within so short a time.
-    kept: dict[object, Any] = field(default_factory=dict)
+    jobs: int = 0
+
+    def __post_init__(self) -> None:
+        self._began = self._kept_since = time.monotonic()
+        self._kept: dict[object, Any] = {}
+        self.jobs_begun = 0
+        # By id. A revision never changes, so it is read once.
+        self.revisions: dict[int, Plan] = {}
 
     def is_over(self) -> bool:
-        return time.monotonic() >= self.began + self.seconds
+        return self.jobs_begun >= self.jobs and time.monotonic() >= self._began + self.seconds
+
+    def kept(self) -> dict[object, Any]:
+        """What its jobs have loaded, and need not load again within its `seconds`."""
+        if time.monotonic() >= self._kept_since + self.seconds:
+            self._kept, self._kept_since = {}, time.monotonic()
+        return self._kept
 
 
 @dataclass(eq=False)
@@ -48,6 +60,8 @@ class Lease:
     job: Job
     token: uuid.UUID
     stint: Stint
+    # The job was made by the transition that claimed it, so it has no calls or decisions yet.
+    is_new: bool = False
     # The next job of the stint, claimed by the transition that ended this one.
     successor: "Lease | None" = None
     # Set when the lease is known to be lost, or the process is stopping.
@@ -78,7 +92,8 @@ class Lease:
         if is_still_at_work or not change.enqueued or self.stop.is_set() or self.stint.is_over():
             return None
         # The oldest, so that a loop's items keep their order.
-        job = _first_due(_oldest_ready_job(change.run.id))
+        ready = sorted(_ready_jobs_of(change.run.id), key=lambda job: (job.run_after, job.pk))
+        job = _first_due(ready)
         if job and job.pk in change.enqueued:
             change.enqueued.remove(job.pk)
         return _take(change, job, self.stint) if job else None
@@ -95,24 +110,24 @@ class Lease:
                     raise
 
 
-def claim(job_id: int, stint_seconds: float = 0) -> Lease | None:
+def claim(job_id: int, stint: Stint | None = None) -> Lease | None:
     """Take a job's lease. None if it was delivered twice, too early, or after a cancel."""
     if not (job := _first_due(_ready_job(job_id, scope.current()))):
         return None
-    with transition(job.run_id) as change:
+    with database.repeatable(), transition(job.run_id) as change:
         # Asked again under the run's lock, which every change of a job's state takes.
         job = _first_due(_ready_job(job_id, scope.current()))
-        return _take(change, job, Stint(stint_seconds)) if job else None
+        return _take(change, job, stint or Stint()) if job else None
 
 
 def _take(change: Transition, job: Job, stint: Stint) -> Lease:
     job.run, job.state = change.run, Job.State.RUNNING
     job.token, job.lease_expires_at = uuid.uuid4(), _expiry()
     store(job, "state", "token", "lease_expires_at")
-    if job.step_run_id:
-        [job.step_run] = _step_run(job.step_run_id)
+    if job.step_run:
         steps.move(change, job.step_run, StepRun.Status.RUNNING)
-    return Lease(job, job.token, stint)
+    stint.jobs_begun += 1
+    return Lease(job, job.token, stint, is_new=job.pk in change.new_jobs)
 
 
 def renew(leases: Collection[Lease]) -> None:
@@ -142,8 +157,9 @@ def _first_due(ready: list[Job]) -> Job | None:
 
 
 @prepared
-def _oldest_ready_job(run_id: uuid.UUID) -> JobQuerySet:
-    return Job.objects.filter(run=run_id, state=Job.State.READY).order_by("run_after", "pk")[:1]
+def _ready_jobs_of(run_id: uuid.UUID) -> JobQuerySet:
+    # Asked for an order, SQLite would go through every run's ready jobs.
+    return Job.objects.filter(run=run_id, state=Job.State.READY)
 
 
 @prepared
@@ -154,8 +170,3 @@ def _ready_job(job_id: int, in_scope: str) -> JobQuerySet:
 @prepared
 def _job_under(job_id: int, token: uuid.UUID) -> QuerySet[Job, tuple[int]]:
     return Job.objects.filter(pk=job_id, token=token).values_list("pk")
-
-
-@prepared
-def _step_run(step_run_id: int) -> QuerySet[StepRun]:
-    return StepRun.objects.filter(pk=step_run_id)

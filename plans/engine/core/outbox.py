@@ -11,7 +11,7 @@ from django.utils import timezone
 from plans.engine.core import database
 from plans.language.values import dumps
 from plans.models import Decision, Delivery, Notice, OutsideRequest, Run, Trigger, User
-from plans.models.fields import encrypt
+from plans.models.encryption import encrypt
 
 # How long more of the same goes to the inbox alone, after a message about a firing with no run.
 _QUIET_FOR = timedelta(hours=12)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from types import NoneType
 from uuid import UUID
 
 from django.db.models import Model
@@ -26,6 +27,9 @@ SEALED = {
 }
 
 
+_EXACT = (str, int, NoneType)
+
+
 def exported(row: Model, *names: str) -> JsonObject:
     record = {name: _plain(getattr(row, name)) for name in names}
     if isinstance(row, Plan) and "document" in record:
@@ -45,10 +49,18 @@ def link(previous: str, event: Mapping[str, Json]) -> str:
     return _digest([previous, *(event[name] for name in EVENT)])
 
 
-def _digest(value: Json) -> str:
-    # Through text and back first, so that a value reads the same in memory and once stored.
-    canonical = dumps(loads_stored(dumps(value)), compact=True, sort_keys=True)
-    return hashlib.sha256(canonical.encode()).hexdigest()
+def _digest(values: list[Json]) -> str:
+    if not all(map(_is_stored_as_it_is, values)):
+        # Through text and back first, so that a value reads the same in memory and once stored.
+        values = loads_stored(dumps(values))
+    return hashlib.sha256(dumps(values, compact=True, sort_keys=True).encode()).hexdigest()
+
+
+def _is_stored_as_it_is(value: Json) -> bool:
+    """True of the text, whole numbers and flat objects that most events are made of."""
+    if type(value) is dict:
+        return all(type(key) is str and isinstance(each, _EXACT) for key, each in value.items())
+    return isinstance(value, _EXACT)
 
 
 def _plain(value: object) -> Json:

@@ -1,9 +1,11 @@
 """Changes to one step's row, each with its event."""
 
 from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
 
 from django.conf import settings
-from django.db.models import F, Q
+from django.db.models import Count, F, Q, QuerySet
 
 from plans.engine.core import seals
 from plans.engine.core.transitions import Transition
@@ -11,7 +13,7 @@ from plans.errors import Fault
 from plans.language.values import Json, JsonObject
 from plans.language.wording import count
 from plans.models import Call, Plan, Run, StepRun
-from plans.models.prepared import store
+from plans.models.prepared import prepared, store
 from plans.tools.services import digest_of
 
 Status = StepRun.Status
@@ -118,12 +120,16 @@ def files_made_by(rows: Iterable[StepRun]) -> list[tuple[str, str]]:
 
 def require_room(run: Run, more: int) -> None:
     limit = settings.PLANROOM_MAX_STEP_RUNS
-    # Or a plan that is edited often would use up its run's room.
-    counted = ~Q(origin=StepRun.Origin.PREVIEW) | Q(
-        preview__isnull=False, preview=F("run__preview")
-    )
-    if StepRun.objects.filter(counted, run__root=run.root_id).count() + more > limit:
+    if sum(rows for _, rows in _rows_by_run(run.root_id)) + more > limit:
         raise Fault("step_run_limit", f"It would pass the limit of {count(limit, 'step run')}.")
+
+
+@prepared
+def _rows_by_run(root_id: UUID) -> QuerySet[StepRun, Any]:
+    # Earlier previews do not count, or a plan that is edited often would use up its run's room.
+    is_shown = Q(preview__isnull=False, preview=F("run__preview"))
+    rows = StepRun.objects.filter(~Q(origin=StepRun.Origin.PREVIEW) | is_shown, run__root=root_id)
+    return rows.order_by().values_list("run").annotate(Count("id"))
 
 
 def abandon(change: Transition, step_run: StepRun, status: Status, why: Fault | None) -> None:

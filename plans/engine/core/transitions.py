@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 from uuid import UUID
 
 from django.db import DatabaseError, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from plans.engine.core import database, push, run_notices
@@ -19,7 +19,7 @@ from plans.engine.core.seals import EVENT, exported, link
 from plans.language.values import Json, JsonObject
 from plans.models import Decision, Event, Job, Run, Share, User
 from plans.models.fields import ExactJSONField
-from plans.models.prepared import append, prepared, store
+from plans.models.prepared import append, new_row, prepared, row_with_id, store
 
 ViewT = TypeVar("ViewT")
 logger = logging.getLogger(__name__)
@@ -75,12 +75,14 @@ class Transition:
         self.family[self.run.id] = self
         # The jobs that it has made due, which are dispatched once it commits.
         self.enqueued: list[int] = []
+        # The jobs that it has made.
+        self.new_jobs: set[int] = set()
         self._as_stored = _columns_of(self.run)
 
     def on(self, run_id: UUID) -> "Transition":
         """The same transition, for another run of the family."""
         return self.family.get(run_id) or Transition(
-            _run(run_id), self.actor, self.now, family=self.family
+            row_with_id(Run, run_id), self.actor, self.now, family=self.family
         )
 
     @property
@@ -102,7 +104,8 @@ class Transition:
     ) -> None:
         run = self.run
         run.event_count += 1
-        event = Event(
+        event = new_row(
+            Event,
             run=run,
             number=run.event_count,
             kind=kind,
@@ -120,7 +123,10 @@ class Transition:
         """Make `job` ready. The sweeper sends a delayed one when its time comes."""
         job.state, job.token, job.lease_expires_at = Job.State.READY, None, None
         job.run_after = self.now + timedelta(seconds=delay)
+        is_new = job.pk is None
         store(job)
+        if is_new:
+            self.new_jobs.add(job.pk)
         if not delay:
             self.enqueued.append(job.pk)
 
@@ -177,18 +183,7 @@ def _locked(run_id: UUID) -> Run:
     # SQLite has no row locks. There, BEGIN IMMEDIATE has already locked everything.
     if connection.features.has_select_for_update:
         _lock_root_of(run_id)
-    return _run(run_id)
-
-
-def _run(run_id: UUID) -> Run:
-    if found := _runs_with_id(run_id):
-        return found[0]
-    raise Run.DoesNotExist
-
-
-@prepared
-def _runs_with_id(run_id: UUID) -> QuerySet[Run]:
-    return Run.objects.filter(pk=run_id).order_by()
+    return row_with_id(Run, run_id)
 
 
 @prepared
@@ -205,7 +200,7 @@ def _columns_of(run: Run) -> dict[str, object]:
 
 
 def _plainly_keeps_status(change: Transition) -> bool:
-    """Whether the run's status cannot have changed. This spares most transitions two queries."""
+    """Whether the run's status cannot have changed. This spares most transitions a query."""
     if len(change.family) > 1 or change.run.status != Run.Status.RUNNING or not change.events:
         return False
     has_next = change.enqueued or change.events[-1].kind in _WORK_BEGINS
@@ -219,29 +214,36 @@ def _settle_status(change: Transition) -> None:
     if run.has_ended:
         return
     subtree = run.subtree()
-    working = {(each, kind) for each, kind in _kinds_at_work(run.root_id) if each in subtree}
+    states = [_State(*row) for row in _states_in_family(run.root_id) if row[0] in subtree]
     if any(each.run.paused for each in (change, *change.above())):
         status = Run.Status.PAUSED
-    elif working & {(run.id, Job.Kind.PLAN), (run.id, Job.Kind.REPLAN)}:
+    elif any(each.is_planning for each in states if each.run_id == run.id):
         status = Run.Status.PLANNING
-    elif any(each in subtree for (each,) in _runs_in_review(run.root_id)):
+    elif any(each.is_in_review for each in states):
         status = Run.Status.REVIEW
+    elif any(each.is_at_work for each in states):
+        status = Run.Status.RUNNING
     else:
-        status = Run.Status.RUNNING if working else Run.Status.WAITING
+        status = Run.Status.WAITING
     if status != run.status:
         run.status = status
         change.record("run.status", status=status)
 
 
-@prepared
-def _kinds_at_work(root_id: UUID) -> QuerySet[Job, tuple[UUID, str]]:
-    active = Job.objects.filter(run__root=root_id).active()
-    return active.order_by().values_list("run", "kind").distinct()
+class _State(NamedTuple):
+    run_id: UUID
+    is_planning: bool
+    is_in_review: bool
+    is_at_work: bool
 
 
 @prepared
-def _runs_in_review(root_id: UUID) -> QuerySet[Decision, tuple[UUID]]:
-    return Decision.objects.filter(run__root=root_id).reviews().order_by().values_list("run")
+def _states_in_family(root_id: UUID) -> QuerySet[Run, Any]:
+    at_work = Job.objects.filter(run=OuterRef("pk")).active()
+    planning = at_work.filter(kind__in=(Job.Kind.PLAN, Job.Kind.REPLAN))
+    reviews = Decision.objects.filter(run=OuterRef("pk")).reviews()
+    family = Run.objects.family(root_id)
+    return family.values_list("pk", Exists(planning), Exists(reviews), Exists(at_work))
 
 
 @prepared

@@ -26,6 +26,8 @@ from plans.roles.moves import Finish
 
 
 def work(lease: Lease) -> None:
+    if plan := lease.stint.revisions.get(lease.job.run.plan_id or 0):
+        lease.job.run.plan = plan
     outcome = outcome_of(lease.job.run)
     answer = play.play(lease, "finalizer", _finalizer(lease.job.run, outcome, has_model()))
     assert lease.job.run.plan
@@ -33,6 +35,7 @@ def work(lease: Lease) -> None:
     with advancing_under(lease) as change:
         change.run.unchecked_figures = unchecked.figures
         change.run.unchecked_links = unchecked.links
+        change.release(lease.job)
         _succeed(change, answer, outcome)
 
 

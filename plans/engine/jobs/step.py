@@ -8,7 +8,7 @@ from django.conf import settings
 from plans.engine.calls.tool import require_within_limit
 from plans.engine.context import preview_rules
 from plans.engine.context.attempt import Attempt, is_true, surprise_in
-from plans.engine.core import steps
+from plans.engine.core import database, steps
 from plans.engine.core.leases import Lease
 from plans.engine.core.transitions import Transition
 from plans.engine.jobs.kinds import for_each, tool
@@ -45,7 +45,8 @@ def work(lease: Lease) -> None:
     # Each item has been checked and counted by itself.
     size = 0 if gathers else require_within_limit(output)
     surprise = None if gathers else _surprise(attempt, output)
-    with advancing_under(lease) as change:
+    # Writes and model replies are on disk already. A surprise may end the run, and must be too.
+    with database.repeatable(when=not surprise), advancing_under(lease) as change:
         _count_output(change, row, size)
         steps.keep_output(row, output)
         if surprise:

@@ -16,6 +16,7 @@ from plans.language.toolspec import ToolClass, classes_in
 from plans.language.values import Json, JsonObject
 from plans.models import Decision, Plan, Run, Upload
 from plans.models.decision_kinds import AboutTool
+from plans.models.prepared import reload, store
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,13 @@ def answering(
 ) -> Iterator[Transition]:
     """The transition in which `decision` is answered. Of two at once, one gets `Conflict`."""
     with advancing(decision.run_id, actor) as change:
-        decision.refresh_from_db()
+        reload(decision)
         require_open(decision)
         by_link = actor.link.use() if actor.link else {}
         decision.status, decision.closed_at = Decision.Status.ANSWERED, change.now
         decision.action, decision.answer = action, details | by_link
         decision.answered_by, decision.answered_via = actor.credited, actor.via
-        decision.save()
+        store(decision)
         who = {"by": decision.answerer} if actor.link else {}
         record_event(change, "decision.answered", decision, action=action, via=actor.via, **who)
         yield change

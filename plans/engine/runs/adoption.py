@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.engine.context import estimates, progress
 from plans.engine.context.run import RunContext
@@ -14,6 +17,7 @@ from plans.language.continuity import altered_steps
 from plans.language.graph import ancestors
 from plans.language.values import JsonObject
 from plans.models import Job, Plan, Rehearsal, Run, StepRun
+from plans.models.prepared import append, prepared
 
 Status = StepRun.Status
 _RECONSIDERED = ("dependency_skipped", "finished_early", steps.NOT_TAKEN)
@@ -31,25 +35,29 @@ def adopt(change: Transition, plan: Plan, pins: JsonObject, retry: Collection[st
         assert run.plan
         title = run.plan.parsed.step(min(clash)).label
         raise Conflict(f"“{title}” has run meanwhile, and can no longer be changed.")
-    rows = run.step_runs.steps().select_related("job").defer("output")
+    latest = {row.step_id: row for row in _attempts(run.id)}
+    rows = run.step_runs.steps().select_related("job").defer("output") if latest else []
     kept = {row.step_id for row in rows if _survives(change, row, plan, altered, retry)}
-    own = run.step_runs.filter(item_index=None).exclude(origin=StepRun.Origin.PREVIEW)
-    latest = {row.step_id: row for row in own.order_by("attempt").defer("output")}
-    StepRun.objects.bulk_create(
-        steps.successor(latest.get(step_id), run, plan, step_id)
-        for step_id in plan.graph
-        if step_id not in kept
-    )
+    afresh = (step_id for step_id in plan.graph if step_id not in kept)
+    append([steps.successor(latest.get(step_id), run, plan, step_id) for step_id in afresh])
     try:
         steps.require_room(run, 0)
     except Fault as full:
         raise Invalid(f"The plan cannot be approved. {full.message}") from None
-    run.step_runs.filter(current=True, status=Status.PENDING).update(plan=plan)
+    if kept:
+        run.step_runs.filter(current=True, status=Status.PENDING).update(plan=plan)
     run.plan, run.pins, run.started_at = plan, pins, run.started_at or change.now
     _offer_previewed_results(change, plan)
     run.estimate = asdict(estimates.estimate(run, plan).total)
     change.record("plan.adopted", revision=plan.revision, estimate=run.estimate)
     release_hold(change)
+
+
+@prepared
+def _attempts(run_id: UUID) -> QuerySet[StepRun]:
+    """The run's own, at whole steps."""
+    own = StepRun.objects.filter(run=run_id, item_index=None).exclude(origin=StepRun.Origin.PREVIEW)
+    return own.order_by("attempt").defer("output")
 
 
 def release_hold(change: Transition) -> None:
@@ -88,8 +96,8 @@ def _altered(run: Run, plan: Plan, retry: Collection[str]) -> set[str]:
 def _offer_previewed_results(change: Transition, plan: Plan) -> None:
     """Give each step that has not begun its basis, by which scheduling finds a result for it."""
     run = change.run
-    previewed_results.forget_old_reads(change)
-    if previewed_results.on_offer(run).exists():
+    if previewed_results.is_any_on_offer(run.id):
+        previewed_results.forget_old_reads(change)
         bases = bases_of(plan, RunContext(run))
         pending = run.step_runs.steps().filter(status=Status.PENDING).select_related("job")
         untouched = list(filter(_is_untouched, pending.defer("output")))

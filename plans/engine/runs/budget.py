@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from plans.engine.context.preview_rules import NOT_PREVIEWED
 from plans.engine.core import decisions, holds
@@ -52,11 +52,11 @@ def stops(change: Transition, call: Call) -> bool:
 
 def review(root: Transition) -> None:
     """Let go the parked jobs that now fit. If one never would, ask a person, once."""
-    waiting = _short_of_budget(root.run.id)
+    waiting = [job for (run_id,) in _runs_short_of_budget(root.run.id) for job in _short(run_id)]
     if not (waiting or root.run.is_over_budget):
         return
     committed, spent, short = _committed(root.run), _committed(root.run, in_flight=False), None
-    for job in waiting:
+    for job in sorted(waiting, key=lambda job: job.pk):
         needed = Amount(**job.awaits)
         # A held job will look for itself when it goes on.
         if not holds.may_work(root.on(job.run_id), job):
@@ -75,9 +75,12 @@ def review(root: Transition) -> None:
 
 
 @prepared
-def _short_of_budget(root_id: UUID) -> QuerySet[Job]:
-    parked = Job.objects.filter(run__root=root_id, state=Job.State.PARKED)
-    return parked.filter(awaits__isnull=False).order_by("pk")
+def _runs_short_of_budget(root_id: UUID) -> QuerySet[Run, tuple[UUID]]:
+    return Run.objects.family(root_id).filter(Exists(_short(OuterRef("pk")))).values_list("pk")
+
+
+def _short(run: UUID | OuterRef) -> QuerySet[Job]:
+    return Job.objects.filter(run=run, state=Job.State.PARKED, awaits__isnull=False)
 
 
 def _ask(root: Transition, spent: Amount, needed: Amount) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from datetime import timedelta
 from functools import partial
 from typing import Protocol
+from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, Q, QuerySet
 from django.utils import timezone
 
 from plans.engine.context.run import RunContext
@@ -19,7 +20,9 @@ from plans.engine.runs import facts, forks, previewing, revisions
 from plans.engine.runs.scheduling import advancing
 from plans.errors import Conflict, TooMany
 from plans.language.values import Json, JsonObject
-from plans.models import Attachment, Decision, Job, Plan, Run, StepRun, User
+from plans.models import Attachment, Call, Decision, Job, Plan, Run, StepRun, User
+from plans.models.decisions import open_decisions_of
+from plans.models.prepared import prepared
 from plans.tools import run_folder
 
 _SAME_CLICK = timedelta(seconds=30)
@@ -150,7 +153,18 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
     run.status, run.error, run.finished_at = status, error, change.now
     run.paused, run.replan, run.proposal = False, None, None
     run.inputs = run.input_values()
-    decisions.withdraw(change, run.decisions.open().exclude(kind=Decision.Kind.OUTCOME))
+    asked = open_decisions_of(run.id)
+    decisions.withdraw(change, (each for each in asked if each.kind != Decision.Kind.OUTCOME))
+    if _has_work_left(run.id):
+        _stop_work(change)
+    change.record("run.status", "", seal("end", run), status=status, error=error)
+    transaction.on_commit(partial(run_folder.delete_work_files, run.folder), robust=True)
+    for child in change.live_children():
+        end(child, Run.Status.CANCELLED)
+
+
+def _stop_work(change: Transition) -> None:
+    run = change.run
     writing = Q(calls__is_write=True, state=Job.State.RUNNING)
     spared = run.jobs.filter(writing | Q(decisions__status=Decision.Status.OPEN))
     spared_ids = list(spared.values_list("pk", flat=True))
@@ -159,10 +173,16 @@ def end(change: Transition, status: Run.Status, error: JsonObject | None = None)
     stopped.update(state=Job.State.DONE, token=None, lease_expires_at=None)
     for step_run in run.step_runs.filter(status__in=StepRun.UNFINISHED).exclude(job__in=spared_ids):
         steps.close_unfinished(change, step_run)
-    change.record("run.status", "", seal("end", run), status=status, error=error)
-    transaction.on_commit(partial(run_folder.delete_work_files, run.folder), robust=True)
-    for child in change.live_children():
-        end(child, Run.Status.CANCELLED)
+
+
+@prepared
+def _has_work_left(run_id: UUID) -> QuerySet[Run, tuple[UUID]]:
+    """A run that has come to its end by itself has none, which is quickly told."""
+    jobs = Job.objects.filter(run=run_id).exclude(state=Job.State.DONE)
+    calls = Call.objects.filter(run=run_id, status=Call.Status.STARTED)
+    rows = StepRun.objects.filter(run=run_id, status__in=StepRun.UNFINISHED)
+    left = Exists(jobs) | Exists(calls) | Exists(rows)
+    return Run.objects.filter(left, pk=run_id).order_by().values_list("pk")
 
 
 def _require_room(owner: User) -> None:

@@ -6,6 +6,7 @@ is taken only for the very same work, and a step runs again only if what it is g
 
 from collections.abc import Mapping
 from datetime import timedelta
+from uuid import UUID
 
 from django.db.models import QuerySet, Sum
 from django.db.models.functions import Length
@@ -17,7 +18,8 @@ from plans.engine.core.transitions import Transition
 from plans.language.document import Step
 from plans.language.graph import ancestors
 from plans.language.toolspec import ToolSpec
-from plans.models import Job, Plan, Preview, Run, StepRun
+from plans.models import Job, Plan, Preview, StepRun
+from plans.models.prepared import prepared, reload, row_with_id, store
 from plans.models.steps import StepRunQuerySet
 from plans.tools.services import digest_of
 
@@ -42,21 +44,32 @@ def work_key(
     return digest_of([basis, given, files])
 
 
-def on_offer(run: Run) -> QuerySet[StepRun]:
-    rows = run.step_runs.filter(origin=StepRun.Origin.PREVIEW, item_index=None, digest__gt="")
-    return rows.exclude(work_key="")
+def _on_offer(run_id: UUID) -> QuerySet[StepRun]:
+    rows = StepRun.objects.filter(run=run_id, origin=StepRun.Origin.PREVIEW, item_index=None)
+    return rows.filter(digest__gt="").exclude(work_key="").defer("output")
+
+
+@prepared
+def is_any_on_offer(run_id: UUID) -> QuerySet[StepRun, tuple[int]]:
+    return _on_offer(run_id).values_list("pk")[:1]
+
+
+@prepared
+def _offered_for(run_id: UUID, step_id: str, key: str) -> QuerySet[StepRun]:
+    """The latest row that did this very work, if any."""
+    return _on_offer(run_id).filter(step_id=step_id, work_key=key).reverse()[:1]
 
 
 def forget_old_reads(change: Transition) -> None:
     specs = known_specs()
-    old = on_offer(change.run).filter(started_at__lt=change.now - FRESH_FOR).defer("output")
+    old = _on_offer(change.run.id).filter(started_at__lt=change.now - FRESH_FOR)
     outdated = [row.pk for row in old if preview_rules.reads_outside(row.step, specs)]
     StepRun.objects.filter(pk__in=outdated).update(work_key="")
 
 
 def take_into_preview(change: Transition, preview: Preview, step_id: str, key: str) -> bool:
     """A result whose check was false comes along too, since the same work would give it again."""
-    row = on_offer(change.run).filter(step_id=step_id, work_key=key).defer("output").last()
+    [row] = _offered_for(change.run.id, step_id, key) or [None]
     if row:
         _with_items(row).update(preview=preview, plan=preview.plan_id)
         change.record("preview.step.reused", step_id)
@@ -71,13 +84,13 @@ def take_into_run(change: Transition, pending_id: int, specs: Mapping[str, ToolS
     """
     run, plan = change.run, change.run.plan
     assert plan
-    pending = StepRun.objects.get(pk=pending_id)
+    pending = row_with_id(StepRun, pending_id)
     key = work_key(pending.basis, plan, plan.step(pending.step_id), pending.peers(), specs)
-    row = on_offer(run).filter(step_id=pending.step_id, work_key=key).last()
+    [row] = _offered_for(run.id, pending.step_id, key) or [None]
     if row is None:
         # Without its basis, it is not looked for again.
         pending.basis, pending.work_key = "", key
-        pending.save(update_fields=["basis", "work_key"])
+        store(pending, "basis", "work_key")
         return pending
     taken = _with_items(row)
     if row.status == Status.SUCCEEDED:
@@ -85,9 +98,9 @@ def take_into_run(change: Transition, pending_id: int, specs: Mapping[str, ToolS
         size = counted.aggregate(size=Sum(Length("output"), default=0))["size"]
         change.root.run.output_bytes += size
     taken.update(preview=None, current=True, origin=StepRun.Origin.TAKEN_OVER, plan=plan)
-    row.refresh_from_db(fields=["preview", "current", "origin", "plan"])
+    reload(row)
     row.attempt = pending.attempt
-    row.save(update_fields=["attempt"])
+    store(row, "attempt")
     pending.delete()
     if row.status == Status.SUCCEEDED:
         seals = steps.seals_of([row])

@@ -5,8 +5,10 @@ as they do there. The rows are not `current`, which keeps them out of the run's 
 """
 
 from collections.abc import Mapping
+from uuid import UUID
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from plans.config.services import known_specs
 from plans.engine.context import preview_rules
@@ -18,7 +20,8 @@ from plans.engine.runs import previewed_results
 from plans.errors import Fault
 from plans.language.document import Step
 from plans.language.toolspec import ToolSpec
-from plans.models import Job, Plan, Preview, StepRun
+from plans.models import Decision, Job, Plan, Preview, StepRun
+from plans.models.prepared import prepared
 
 Status = StepRun.Status
 _DRAFTING = (Job.Kind.PLAN, Job.Kind.REPLAN)
@@ -48,15 +51,21 @@ def start_for_review(change: Transition, plan: Plan) -> None:
 def stop(change: Transition) -> None:
     """What it has finished stays on offer."""
     run = change.run
-    if run.preview_id is None:
+    if run.preview is None:
         return
+    if not run.preview.finished_at:
+        _stop_jobs(change)
+    change.record("preview.closed", preview=str(run.preview_id))
+    run.preview = None
+
+
+def _stop_jobs(change: Transition) -> None:
+    run = change.run
     jobs = run.jobs.filter(kind=Job.Kind.PREVIEW).exclude(state=Job.State.DONE)
     run.calls.filter(job__in=jobs).cut_off(change.now)
     jobs.update(state=Job.State.DONE, token=None, lease_expires_at=None, queued_at=None)
     unfinished = run.step_runs.filter(preview=run.preview_id, status__in=StepRun.UNFINISHED)
     unfinished.update(status=Status.CANCELLED, finished_at=change.now)
-    change.record("preview.closed", preview=str(run.preview_id))
-    run.preview = None
 
 
 def stop_spending(change: Transition) -> None:
@@ -70,9 +79,9 @@ def stop_spending(change: Transition) -> None:
 def advance(change: Transition) -> None:
     run, preview = change.run, change.run.preview
     assert preview
-    drafting = run.jobs.active().filter(kind__in=_DRAFTING)
+    drafting = _drafting_jobs(run.id)
     author = next((job for job in drafting if job.payload.get("draft") == preview.plan_id), None)
-    if not (author or run.decisions.reviews().filter(plan=preview.plan_id).exists()):
+    if not (author or _reviews_of(run.id, preview.plan_id)):
         stop(change)
         return
     if preview.bases is not None and not preview.finished_at:
@@ -80,6 +89,16 @@ def advance(change: Transition) -> None:
     is_waiting = author and author.state == Job.State.READY and author.run_after > change.now
     if author and is_waiting and (preview.finished_at or errors_in(preview)):
         change.enqueue(author)
+
+
+@prepared
+def _drafting_jobs(run_id: UUID) -> QuerySet[Job]:
+    return Job.objects.filter(run=run_id, kind__in=_DRAFTING).active()
+
+
+@prepared
+def _reviews_of(run_id: UUID, plan_id: int) -> QuerySet[Decision, tuple[UUID]]:
+    return Decision.objects.filter(run=run_id, plan=plan_id).reviews().values_list("pk")
 
 
 def errors_in(preview: Preview) -> list[StepRun]:

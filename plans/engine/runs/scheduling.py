@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from plans.config.services import known_specs
 from plans.engine.context import checks
@@ -18,11 +18,11 @@ from plans.engine.runs import budget, previewed_results, previewing, replans
 from plans.errors import Fault
 from plans.language.graph import Graph
 from plans.models import Job, Plan, Run, StepRun
-from plans.models.prepared import prepared
+from plans.models.prepared import new_row, prepared
 
 _NOT_DONE = (Job.State.READY, Job.State.RUNNING, Job.State.PARKED)
 Status = StepRun.Status
-_LOST = (Status.SKIPPED, Status.FAILED)
+_LOST = {Status.SKIPPED, Status.FAILED}
 
 
 @contextmanager
@@ -82,8 +82,8 @@ def _start_steps(change: Transition) -> None:
     # A step that waits for budget keeps its place, or every item would come to wait behind it.
     jobs = _step_jobs_not_done(run.root_id)
     busy = {row_id for row_id, state, awaits in jobs if state != Job.State.PARKED or awaits}
-    idle = [step_id for step_id in graph if row_ids[step_id] not in busy]
-    unfinished = {step_id for step_id, each in status.items() if each in StepRun.UNFINISHED}
+    unfinished = {step_id for step_id in graph if status[step_id] in StepRun.UNFINISHED}
+    idle = [step_id for step_id in graph if step_id in unfinished and row_ids[step_id] not in busy]
     due = [
         row_ids[step_id]
         for step_id in idle
@@ -101,7 +101,7 @@ def _start_steps(change: Transition) -> None:
     due += [pk for _, pk, each in sorted(items) if each == Status.PENDING and pk not in busy]
     for row_id in due[: max(0, settings.PLANROOM_MAX_PARALLEL_STEPS - len(busy))]:
         # A step that waited carries on in the job that holds its calls.
-        [job] = _job_of(row_id) or [Job(run=run, kind=Job.Kind.STEP, step_run_id=row_id)]
+        [job] = _job_of(row_id) or [new_row(Job, run=run, kind=Job.Kind.STEP, step_run_id=row_id)]
         change.enqueue(job)
     if not (unfinished or _is_at_work(run)):
         change.enqueue(Job(run=run, kind=Job.Kind.FINALIZE))
@@ -137,8 +137,8 @@ def _take_previewed(
 
 
 def _is_at_work(run: Run) -> bool:
-    finalizing = run.jobs.filter(state=Job.State.PARKED, kind=Job.Kind.FINALIZE)
-    return (run.jobs.active() | finalizing).exists()
+    jobs = _jobs_not_done(run.id)
+    return any(job.state != Job.State.PARKED or job.kind == Job.Kind.FINALIZE for job in jobs)
 
 
 def _has_live_sub_plan(change: Transition, step_run_id: int) -> bool:
@@ -147,7 +147,7 @@ def _has_live_sub_plan(change: Transition, step_run_id: int) -> bool:
 
 def _skip_dependents(change: Transition, graph: Graph, status: dict[str, str]) -> None:
     """A step that is still failed while nothing holds the run is one that the run goes on past."""
-    if not any(each in _LOST for each in status.values()):
+    if _LOST.isdisjoint(status.values()):
         return
     while blocked := [each for each in graph if _is_blocked(change, each, graph[each], status)]:
         rows = change.run.step_runs.steps().select_related("job").defer("output")
@@ -190,7 +190,14 @@ def _step_jobs_not_done(root_id: UUID) -> QuerySet[Job, Any]:
 
 @prepared
 def _held_jobs_of_whole_run(run_id: UUID) -> QuerySet[Job]:
-    return Job.objects.filter(run=run_id, state=Job.State.PARKED, step_run=None, awaits=None)
+    held = Job.objects.filter(run=run_id, state=Job.State.PARKED, awaits=None)
+    # Asked for `step_run=None`, SQLite would go through all such jobs that any run has ever had.
+    return held.filter(~Exists(StepRun.objects.filter(pk=OuterRef("step_run"))))
+
+
+@prepared
+def _jobs_not_done(run_id: UUID) -> QuerySet[Job]:
+    return Job.objects.filter(run=run_id, state__in=_NOT_DONE)
 
 
 @prepared

@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db import connection
 
 from plans.engine.core import dispatch, leases
-from plans.engine.core.background import logging_errors
+from plans.engine.core.background import every, logging_errors
 from plans.engine.jobs import runner
 from plans.engine.workers.sweeper import due_jobs, sweep
 from plans.models import Job
@@ -18,7 +17,7 @@ from plans.subject import about
 _CHORE_SECONDS = 15
 _APART_SECONDS = 2
 _TICK_SECONDS = 0.25
-_STINT_SECONDS = 0.25
+_STINT_SECONDS, _STINT_JOBS = 0.25, 8
 
 Send = Callable[[int], None]
 Chore = Callable[[], None]
@@ -39,8 +38,6 @@ class Workers:
         self._queue = dispatch.Dispatcher(self._work, jobs, spare=max(2, jobs // 2))
         # It is read through copies and has no lock, since a signal handler may be the reader.
         self._held: set[leases.Lease] = set()
-        # The jobs that wait for their run's lock. They still look due to the sweeper.
-        self._claiming: set[int] = set()
         self._stopping = threading.Event()
         self._stopped = threading.Event()
         lease = settings.PLANROOM_LEASE_SECONDS
@@ -49,10 +46,10 @@ class Workers:
         apart = [each for each in chores if isinstance(each, Apart)]
         # Apart, so that the heartbeat never waits for a run's lock or a mail server.
         self._threads = [
-            _every(lease / 4, self._stopped, lambda: leases.renew(self._held.copy())),
-            _every(tick, self._stopping, self._watch),
-            _every(between_chores, self._stopping, *(each for each in chores if each not in apart)),
-            *(_every(min(between_chores, _APART_SECONDS), self._stopping, each) for each in apart),
+            every(lease / 4, self._stopped, lambda: leases.renew(self._held.copy())),
+            every(tick, self._stopping, self._watch),
+            every(between_chores, self._stopping, *(each for each in chores if each not in apart)),
+            *(every(min(between_chores, _APART_SECONDS), self._stopping, each) for each in apart),
         ]
 
     def start(self, send: Send | None) -> None:
@@ -81,19 +78,15 @@ class Workers:
 
     def _work(self, job_id: int) -> None:
         with logging_errors():
-            lease = None if self._stopping.is_set() else self._claim(job_id)
+            stint = leases.Stint(_STINT_SECONDS, _STINT_JOBS)
+            lease = None if self._stopping.is_set() else leases.claim(job_id, stint)
+            # Only now, since a job that waits for its run's lock still looks due to the sweeper.
+            self._queue.forget(job_id)
             while lease:
                 job = lease.job
                 with self._holding(lease), about(run=job.run_id, job=job.pk, step=job.step_id):
                     runner.work_on(lease)
                 lease = lease.successor
-
-    def _claim(self, job_id: int) -> leases.Lease | None:
-        self._claiming.add(job_id)
-        try:
-            return leases.claim(job_id, _STINT_SECONDS)
-        finally:
-            self._claiming.discard(job_id)
 
     @contextmanager
     def _holding(self, lease: leases.Lease) -> Iterator[None]:
@@ -110,19 +103,7 @@ class Workers:
         leases.stop_lost_leases(held)
         sweep(alive=[lease.token for lease in held])
         for job_id, owner_id in due_jobs():
-            if job_id not in self._claiming:
-                self._queue.submit(job_id, owner_id)
-
-
-def _every(seconds: float, until: threading.Event, *tasks: Callable[[], None]) -> threading.Thread:
-    def repeat() -> None:
-        while not until.wait(seconds):
-            for task in tasks:
-                with logging_errors():
-                    task()
-        connection.close()
-
-    return threading.Thread(target=repeat, daemon=True)
+            self._queue.submit(job_id, owner_id)
 
 
 _running: Workers | None = None

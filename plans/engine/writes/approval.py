@@ -108,9 +108,9 @@ def _is_fixed_by_plan(step: Step, tool: ToolSpec, plan: Plan, context: RunContex
     return files <= context.workspace.files.keys() and not can_make
 
 
-def approval_of(job: Job, slot: int) -> Approval | None:
+def approval_of(job: Job, slot: int, is_new: bool = False) -> Approval | None:
     """What a person approved for this call. An item's own decision overrides the bulk one."""
-    if own := _approvals(job.pk, slot):
+    if not is_new and (own := _approvals(job.pk, slot)):
         shown = own[-1].content_as(CallShown)
         arguments = own[-1].answer.get("arguments", shown.arguments)
         return Approval(arguments, {each.call for each in shown.earlier})

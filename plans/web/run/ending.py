@@ -3,6 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.engine.context import progress
 from plans.engine.context.outcome import RunOutcome
@@ -14,6 +17,7 @@ from plans.language.markdown import images_in
 from plans.language.templates import expressions_in
 from plans.models import Event, Run
 from plans.models.decision_kinds import Unchecked
+from plans.models.prepared import prepared
 from plans.web.common.pictures import Picture, charts_among
 from plans.web.run.step_cards import StepCard
 
@@ -53,7 +57,7 @@ class Ending:
 
     def overruled(self) -> list[tuple[str, Event]]:
         """Surprises that a person accepted, which the answer rests on."""
-        accepted = self.run.events.filter(kind="step.accepted").select_related("actor")
+        accepted = _acceptances(self.run.id)
         titles = {step.id: step.label for step in self.document.steps}
         return [(titles.get(each.step_id, each.step_id), each) for each in accepted]
 
@@ -69,3 +73,8 @@ class Ending:
         return charts_among(
             [each for each in self._files if each[0] not in embedded], self.run.folder
         )
+
+
+@prepared
+def _acceptances(run_id: UUID) -> QuerySet[Event]:
+    return Event.objects.filter(run=run_id, kind="step.accepted")

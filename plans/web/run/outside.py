@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from plans.actions.outside import addresses, states
 from plans.models import Delivery, OutsideRequest, Run
+from plans.models.prepared import prepared
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,11 @@ class Outside:
         return bool(addresses.listed())
 
     def cards(self) -> list[RequestCard]:
-        found = OutsideRequest.objects.filter(decision__run__in=self.run.subtree())
-        found = found.select_related("asked_by", "decision__run")
+        subtree = self.run.subtree()
+        found = [r for r in _requests_in_family(self.run.root_id) if r.decision.run_id in subtree]
         return [RequestCard(each, states.state_of(each)) for each in found]
+
+
+@prepared
+def _requests_in_family(root_id: UUID) -> QuerySet[OutsideRequest]:
+    return OutsideRequest.objects.filter(decision__run__root=root_id)

@@ -28,6 +28,7 @@ from plans.language.toolspec import ToolClass
 from plans.language.values import Json, JsonObject
 from plans.models import Access, Decision, Job, Plan, Replan, Run, StepRun, User
 from plans.models.decision_kinds import Kind, PlanShown, ReplanShown
+from plans.models.decisions import open_decisions_under
 from plans.models.prepared import prepared
 from plans.web.common.comparison import Comparison
 from plans.web.common.results import Result
@@ -67,10 +68,12 @@ class RunView:
     def is_owner(self) -> bool:
         return self.may_act and self.is_theirs and not self.run.parent_id
 
-    def has_follow_ups(self) -> bool:
+    @cached_property
+    def follow_ups(self) -> list[Run]:
+        """Those that this user can see."""
         if not (self.user and self.run.has_ended):
-            return False
-        return Run.objects.visible_to(self.user).filter(follows=self.run).exists()
+            return []
+        return [run for run in _follow_ups(self.run.id) if has_access(self.user, run, Access.VIEW)]
 
     def is_barred(self, decision: Decision | None = None) -> bool:
         """Whether the second-person rule bars this user from approving the decision."""
@@ -131,6 +134,9 @@ class RunView:
     def file_list(self) -> FileList:
         return FileList(self.context, self.user)
 
+    def file_ids(self) -> list[int]:
+        return [each.pk for each in self.context.attachments.values()]
+
     def file_names(self) -> list[str]:
         return list(map(str, self.file_list.files))
 
@@ -148,7 +154,7 @@ class RunView:
     def cards(self) -> list[StepCard]:
         if self.plan is None:
             return []
-        rows = {row.step_id: row for row in _step_rows(self.run.id)}
+        rows = {row.step_id: row for row in progress.step_rows_without_outputs(self.run.id)}
         for row in rows.values():
             row.run = self.run
         graph = self.plan.graph
@@ -205,13 +211,7 @@ class RunView:
 
     @cached_property
     def open_decisions(self) -> list[Decision]:
-        """Those of the run and its sub-plans, oldest first."""
-        subtree = self.run.subtree()
-        found = [each for each in _open_in_family(self.run.root_id) if each.run_id in subtree]
-        for each in found:
-            if each.run_id == self.run.id:
-                each.run = self.run
-        return found
+        return open_decisions_under(self.run)
 
     @cached_property
     def review(self) -> Decision | None:
@@ -433,17 +433,11 @@ class RunView:
 
 
 @prepared
-def _step_rows(run_id: UUID) -> QuerySet[StepRun]:
-    # Outputs can be large, so each is fetched only if its card is drawn.
-    return StepRun.objects.filter(run=run_id).steps().defer("output")
-
-
-@prepared
-def _open_in_family(root_id: UUID) -> QuerySet[Decision]:
-    return Decision.objects.filter(run__root=root_id).open()
-
-
-@prepared
 def _whole_plan_jobs(run_id: UUID) -> QuerySet[Job]:
     active = Job.objects.filter(run=run_id).active()
     return active.exclude(kind__in=(Job.Kind.STEP, Job.Kind.PREVIEW)).order_by("pk")
+
+
+@prepared
+def _follow_ups(run_id: UUID) -> QuerySet[Run]:
+    return Run.objects.filter(follows=run_id)

@@ -12,7 +12,7 @@ from plans.actions.accounts import require_admin
 from plans.errors import Invalid, NotFound
 from plans.language.values import JsonObject
 from plans.models import StoredService
-from plans.models.fields import decrypt
+from plans.models.encryption import decrypt
 from plans.tools import web_fetch
 from plans.tools.analysis import availability
 from plans.tools.services import Kind, Service

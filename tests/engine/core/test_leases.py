@@ -95,6 +95,25 @@ def test_a_worker_whose_stint_is_over_claims_no_successor(chain):
     assert lease.successor is None
 
 
+def test_a_stint_whose_time_is_up_still_has_its_number_of_jobs(chain):
+    first = leases.claim(Job.objects.get(step_run__step_id="a").pk, leases.Stint(jobs=2))
+    runner.work_on(first)
+    runner.work_on(first.successor)
+    assert first.successor.job.step_id == "b"
+    assert first.successor.successor is None
+
+
+def test_a_long_stint_does_not_keep_the_tools(api, chain, monkeypatch):
+    lease = leases.claim(Job.objects.get(step_run__step_id="a").pk, leases.Stint(jobs=9))
+    runner.work_on(lease)
+    monkeypatch.setattr("plans.engine.context.run.available_tools", dict)
+    runner.work_on(lease.successor)
+    assert lease.successor.job.step_run.run.step_runs.get(step_id="b", current=True).error == {
+        "code": "tool_unavailable",
+        "message": "The tool calculator is no longer set up.",
+    }
+
+
 def test_a_pause_leaves_no_successor_to_claim(api, chain):
     lease = claim_next("a", stint_seconds=60)
     api.post(f"/runs/{chain['id']}/pause")

@@ -10,10 +10,10 @@ def test_a_job_that_waits_for_its_lock_is_not_queued_again(api, start_workers, m
     claim, due_jobs = leases.claim, process.due_jobs
     claims, sweeps, is_unlocked = [], [], threading.Event()
 
-    def slow_claim(job_id, stint_seconds):
+    def slow_claim(job_id, stint):
         claims.append(job_id)
         is_unlocked.wait()
-        return claim(job_id, stint_seconds)
+        return claim(job_id, stint)
 
     def counted_due_jobs():
         if claims:

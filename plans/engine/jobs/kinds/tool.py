@@ -12,7 +12,7 @@ from plans.tools.base import Tool, Workspace
 
 
 def work(attempt: Attempt) -> JsonObject:
-    call = next(iter(settled_calls(attempt.job)), None)
+    call = None if attempt.lease.is_new else next(iter(settled_calls(attempt.job)), None)
     if call is None:
         tool, arguments, workspace = prepared_call(attempt)
         if attempt.row.shown_writes:
