@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Case, Exists, OuterRef, QuerySet, When
 
 from plans.config.services import known_specs
 from plans.engine.context import checks
@@ -92,14 +93,14 @@ def _start_steps(change: Transition) -> None:
     if due and run.standing_id:
         waiting = {row_ids[step_id] for step_id in _writes_awaiting_checks(run, unfinished)}
         due = [row_id for row_id in due if row_id not in waiting]
-    items = []
+    items, at_once = [], settings.PLANROOM_MAX_PARALLEL_STEPS
     for parent_id in (step_id for step_id in idle if status[step_id] == Status.RUNNING):
-        own = _unfinished_items(run.id, parent_id)
+        own = _next_items(at_once)(run.id, parent_id)
         items += own
         if not (own or _has_live_sub_plan(change, row_ids[parent_id])):
             due.append(row_ids[parent_id])
     due += [pk for _, pk, each in sorted(items) if each == Status.PENDING and pk not in busy]
-    for row_id in due[: max(0, settings.PLANROOM_MAX_PARALLEL_STEPS - len(busy))]:
+    for row_id in due[: max(0, at_once - len(busy))]:
         # A step that waited carries on in the job that holds its calls.
         [job] = _job_of(row_id) or [new_row(Job, run=run, kind=Job.Kind.STEP, step_run_id=row_id)]
         change.enqueue(job)
@@ -205,11 +206,19 @@ def _job_of(step_run_id: int) -> QuerySet[Job]:
     return Job.objects.filter(step_run=step_run_id)
 
 
-@prepared
-def _unfinished_items(run_id: UUID, step_id: str) -> QuerySet[StepRun, Any]:
-    items = StepRun.objects.items().filter(run=run_id, step_id=step_id)
-    unfinished = items.filter(status__in=StepRun.UNFINISHED)
-    return unfinished.order_by("item_index").values_list("item_index", "pk", "status")
+@cache
+def _next_items(most: int) -> Callable[[UUID, str], list[Any]]:
+    """A loop's first unfinished items, pending ones first. Every item that ends asks for them."""
+
+    @prepared
+    def query(run_id: UUID, step_id: str) -> QuerySet[StepRun, Any]:
+        items = StepRun.objects.items().filter(run=run_id, step_id=step_id)
+        unfinished = items.filter(status__in=StepRun.UNFINISHED)
+        pending_first = Case(When(status=Status.PENDING, then=0), default=1)
+        in_order = unfinished.order_by(pending_first, "item_index")
+        return in_order.values_list("item_index", "pk", "status")[:most]
+
+    return query
 
 
 def set_aside(lease: Lease, begin: Callable[[Transition], StepRun.Status]) -> holds.Parked:

@@ -15,7 +15,7 @@ from tests.support.engine import (
     verdict,
     work_once,
 )
-from tests.support.model_server import says
+from tests.support.model_server import calls, says
 from tests.support.plans import agent, calc, mail, pay, sql, tool
 
 PEOPLE = "[" + ", ".join(f"'p{n}@example.com'" for n in range(40)) + "]"
@@ -57,6 +57,13 @@ def test_items_keep_within_the_parallel_limit(api, settings):
     assert Job.objects.active().count() == 3
     work_once()
     assert Job.objects.active().count() == 3
+
+
+def test_items_that_wait_for_a_person_do_not_hold_back_the_later_ones(api, models, smtp, settings):
+    settings.PLANROOM_MAX_PARALLEL_STEPS = 2
+    models.always("cheap", calls("send_email", to="ops@example.com", subject="Hi", body="Hi."))
+    each = agent("each", "Greet {{ item }}.", for_each="[1, 2, 3, 4, 5]", tools=["send_email"])
+    assert run_plan(api, each).step("each")["items"] == {"waiting": 5}
 
 
 def test_an_empty_list_succeeds_and_a_long_one_names_the_limit(api, settings):
