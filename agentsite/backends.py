@@ -27,6 +27,7 @@ def database(url: str, sqlite_file: Path, timeout: float, connections: int) -> C
             ),
         }
     elif is_postgres(config):
+        config["ENGINE"] = "agentsite.postgresql"
         limit = round(timeout * 1000)
         # A frozen process loses its locks before those who wait for them give up.
         locks = f"-c idle_in_transaction_session_timeout={limit} -c lock_timeout={2 * limit}"

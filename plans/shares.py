@@ -5,7 +5,7 @@ import time
 from bisect import insort
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from operator import attrgetter
@@ -92,17 +92,20 @@ class Shares:
             self._hand_out()
 
     @contextmanager
-    def place(self, gives_up: Callable[[], bool]) -> Iterator[None]:
+    def place(self, gives_up: Callable[[], bool], every: float = _POLL_SECONDS) -> Iterator[None]:
         """Wait for a place for this thread's work. Raises `Interrupted` if it `gives_up` first."""
         sharer, granted = _sharer.get(), threading.Event()
         self.ask(sharer, granted.set, _began.get())
-        while not granted.wait(_POLL_SECONDS):
+        while not granted.wait(every):
             if gives_up() and self._withdraw(sharer, granted.set):
                 raise Interrupted
         try:
             yield
         finally:
             self.give_back(sharer)
+
+    def place_within(self, seconds: float) -> AbstractContextManager[None]:
+        return self.place(lambda: True, every=seconds)
 
     def _withdraw(self, sharer: str, begin: Callable[[], object]) -> bool:
         with self._lock:

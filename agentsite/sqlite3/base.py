@@ -3,18 +3,16 @@
 SQLite's own waiting is by sleeping and looking again, which starves some of many threads.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any
 
-from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
 from agentsite.sqlite3.right_of_way import RightOfWay
-from plans.errors import Interrupted
+from agentsite.turns import turn_at
 from plans.shares import Limit, Shares
 
 # By the database's file.
@@ -71,19 +69,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return execute(sql, *rest)
         with ExitStack() as turn:
             if sql.startswith(("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")):
-                self._wait_for(turn)
+                seconds = self.settings_dict["OPTIONS"]["timeout"]
+                turn.enter_context(turn_at(self.writers, seconds, "database is locked"))
             result = execute(sql, *rest)
             if sql.startswith("BEGIN"):
                 self._turn = turn.pop_all()
                 self._way.enter_context(_right_of_way.taken())
             return result
-
-    def _wait_for(self, turn: ExitStack) -> None:
-        deadline = time.monotonic() + self.settings_dict["OPTIONS"]["timeout"]
-        try:
-            turn.enter_context(self.writers.place(lambda: time.monotonic() > deadline))
-        except Interrupted:
-            raise OperationalError("database is locked") from None
 
     def commit(self) -> None:
         self._way.close()  # Others can work while this waits for the disk.

@@ -1,7 +1,7 @@
 """Sharing the database among many threads and processes, and outliving its restarts."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import Any
 
 from django.db import (
@@ -14,8 +14,14 @@ from django.db import (
     transaction,
 )
 
+from plans.errors import Interrupted
+from plans.shares import Limit, Shares
+
 # Any number will do, as long as every release uses the same.
 _MAINTENANCE_LOCK = 0x706C616E
+# Enough to keep a core busy while some wait for PostgreSQL.
+_turns = Shares(Limit(3, spare=4))
+_LONGEST_WAIT_FOR_A_TURN = 1
 
 
 def release_connection() -> None:
@@ -39,6 +45,21 @@ def atomic() -> Iterator[None]:
         if connection.connection is None or not connection.is_usable():
             raise OperationalError(str(error)) from error
         raise
+
+
+@contextmanager
+def in_turn() -> Iterator[None]:
+    """On PostgreSQL, have few of this process's transitions at work at once, shared by person.
+
+    Threads share the interpreter evenly, so a colleague's one would crawl beside another's dozen.
+    Those at work may be waiting for a frozen worker's lock, so a long wait goes on without a turn.
+    """
+    with ExitStack() as turn:
+        if connection.vendor == "postgresql" and not connection.in_atomic_block:
+            connection.ensure_connection()  # No turn is spent on waiting for the pool.
+            with suppress(Interrupted):
+                turn.enter_context(_turns.place_within(_LONGEST_WAIT_FOR_A_TURN))
+        yield
 
 
 def repeatable(when: bool = True) -> AbstractContextManager[None]:

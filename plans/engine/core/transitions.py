@@ -143,7 +143,7 @@ class Transition:
 
 @contextmanager
 def transition(run_id: UUID, actor: Actor | None = None) -> Iterator[Transition]:
-    with database.atomic():
+    with database.in_turn(), database.atomic():
         change = Transition(_locked(run_id), actor)
         yield change
         change.above()  # A run's status and page follow those of its sub-plans.

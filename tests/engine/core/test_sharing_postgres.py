@@ -1,0 +1,97 @@
+"""On PostgreSQL, people share a process's connections and its turns at a transition."""
+
+import threading
+from contextlib import ExitStack
+
+import pytest
+from django.db import OperationalError, connection
+
+from agentsite import backends
+from agentsite.postgresql import base
+from plans.engine.core import database
+from plans.errors import Interrupted
+from plans.shares import Limit, Shares, working_for
+
+pytestmark = pytest.mark.django_db(transaction=True)
+ADA, BOB = 1, 2
+
+
+@pytest.fixture
+def connect(postgres, monkeypatch):
+    """Connects for a person, from a pool of four."""
+    monkeypatch.setattr(base, "_borrowers", {})
+    config = connection.settings_dict | backends.database(postgres.url(), "", 20, connections=4)
+    made = []
+
+    def connect_for(person, seconds=20):
+        made.append(own := base.DatabaseWrapper(config, alias="own"))
+        own.pool.timeout = seconds
+        with working_for(person):
+            own.ensure_connection()
+        return own
+
+    yield connect_for
+    for each in made:
+        each.close()
+    made[0].close_pool()
+
+
+def test_one_persons_jobs_leave_a_connection_for_a_colleague(connect):
+    for _ in range(3):
+        connect(BOB)
+    with pytest.raises(OperationalError, match="every connection is in use"):
+        connect(BOB, seconds=0.01)
+    with connect(ADA).cursor() as cursor:
+        assert cursor.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_a_closed_connection_is_free_again(connect):
+    for _ in range(5):
+        connect(BOB).close()
+    assert connect(BOB).is_usable()
+
+
+def test_a_connection_that_could_not_be_made_takes_no_place(connect):
+    pool = connect(BOB).pool
+    taken_past_the_queue = [pool.getconn() for _ in range(3)]
+    for _ in range(4):
+        with pytest.raises(OperationalError, match="couldn't get a connection"):
+            connect(BOB, seconds=0.01)
+    for each in taken_past_the_queue:
+        pool.putconn(each)
+    assert connect(BOB).is_usable()
+
+
+@pytest.fixture
+def turns(monkeypatch):
+    """One turn and a spare one, whichever database the tests use."""
+    monkeypatch.setattr(connection, "vendor", "postgresql")
+    monkeypatch.setattr(database, "_turns", Shares(Limit(1, spare=1)))
+    return database._turns
+
+
+def test_a_transition_holds_a_turn_and_leaves_one_for_a_colleague(turns):
+    with working_for(BOB), database.in_turn():
+        with pytest.raises(Interrupted), turns.place_within(0):
+            pass
+        with working_for(ADA), turns.place_within(0):
+            pass
+    with working_for(BOB), turns.place_within(0):
+        pass
+
+
+def test_a_transition_waits_for_its_turn(turns, monkeypatch):
+    monkeypatch.setattr(database, "_LONGEST_WAIT_FOR_A_TURN", 60)
+    order = []
+    with ExitStack() as first:
+        first.enter_context(turns.place_within(0))
+        threading.Timer(0.05, lambda: (order.append("first"), first.close())).start()
+        with database.in_turn():
+            order.append("second")
+    assert order == ["first", "second"]
+
+
+def test_a_transition_that_is_stuck_does_not_stop_the_others(turns, monkeypatch):
+    monkeypatch.setattr(database, "_LONGEST_WAIT_FOR_A_TURN", 0.01)
+    with turns.place_within(0), database.in_turn(), connection.cursor() as cursor:
+        assert cursor.execute("SELECT 1").fetchone() == (1,)
