@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -107,6 +108,8 @@ def serve(host: str, port: int, on_listening: Callable[[int], None]) -> bool:
         application,
         build_endpoint_description_strings(host=host, port=port),
         request_buffer_size=2**20,
+        # A request that its client has left must still end, or it keeps its database connection.
+        application_close_timeout=math.inf,
         ready_callable=announce,
     )
     server.run()

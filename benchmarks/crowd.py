@@ -116,7 +116,9 @@ def one_round(server: Any, models: ModelServer, owners: list[Person]) -> dict[st
     with ExitStack() as sockets, ThreadPoolExecutor(4) as clients:
         runs = list(clients.map(lambda who: unpreviewed(who.api, *STEPS, files=who.files), owners))
         owned = list(zip(owners, runs, strict=True))
-        pages = [Page(sockets.enter_context(follow(server, r, who.cookie))) for who, r in owned]
+        # A page stops reading when its run has ended, and a full queue would drop its socket.
+        opening = (follow(server, run, who.cookie, max_queue=None) for who, run in owned)
+        pages = [Page(sockets.enter_context(each)) for each in opening]
         for page in pages:
             page.is_drawn.wait(_MOST_SECONDS)
         cpu_before, deadline = _cpu_seconds(server), time.monotonic() + _MOST_SECONDS

@@ -24,7 +24,11 @@ _began: ContextVar[float | None] = ContextVar("began", default=None)
 
 def serve_request_of(user_id: int) -> None:
     """A person's requests have a share apart from their jobs, so no page waits for their runs."""
-    _sharer.set(f"requests of {user_id}")
+    use_share(f"requests of {user_id}")
+
+
+def use_share(name: str) -> None:
+    _sharer.set(name)
 
 
 @contextmanager

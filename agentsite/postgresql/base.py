@@ -31,7 +31,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # Django does without the pool to create or drop a database.
             if pool := self.pool:
                 borrowers = _borrowers_of(self.alias, pool.max_size)
-                turn.enter_context(turn_at(borrowers, pool.timeout, "every connection is in use"))
+                turn.enter_context(turn_at(borrowers, pool.timeout, "no connection came free"))
             connection = super().get_new_connection(conn_params)
             self._turn = turn.pop_all()
         return connection

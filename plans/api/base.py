@@ -16,11 +16,11 @@ from ninja.renderers import BaseRenderer
 from ninja.security import HttpBearer
 
 from plans.actions.accounts import require_not_auditor, user_with_token
+from plans.engine.core import database
 from plans.engine.core.transitions import Actor
 from plans.errors import Refusal, TooLarge, Unavailable
 from plans.language.values import BadJson, JsonObject, dumps, loads
 from plans.language.wording import megabytes, shorten
-from plans.shares import serve_request_of
 
 
 class ApiRequest(HttpRequest):
@@ -34,7 +34,7 @@ class _TokenAuth(HttpBearer):
             require_not_auditor(user)
         if user is None:
             return None
-        serve_request_of(user.pk)
+        database.begin_request_of(user.pk)
         return Actor(user, "token")
 
 

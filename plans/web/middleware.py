@@ -16,11 +16,11 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from plans.actions.accounts import AUDITORS_ONLY_READ
+from plans.engine.core import database
 from plans.engine.core.transitions import Actor
 from plans.engine.runs.lifecycle import just_made_by
 from plans.errors import Conflict, Invalid, NotFound, Refusal, TooMany, Unavailable
 from plans.models import Decision, Run, User
-from plans.shares import serve_request_of
 from plans.web.errors import error_response, is_api
 
 _OWN_ACCOUNT = ("/profile", "/login", "/logout", "/join/")
@@ -38,7 +38,7 @@ class PageMiddleware(LoginRequiredMiddleware):
             actor = Actor(request.user, "page", _digest_of_post(request))
             request.actor = actor  # type: ignore[attr-defined]
             timezone.activate(request.user.zone)
-            serve_request_of(request.user.pk)
+            database.begin_request_of(request.user.pk)
             is_own_account = request.path_info.startswith(_OWN_ACCOUNT)
             if request.user.is_auditor and request.method == "POST" and not is_own_account:
                 return error_response(request, 403, AUDITORS_ONLY_READ)
@@ -79,6 +79,7 @@ class PageMiddleware(LoginRequiredMiddleware):
         if isinstance(response, FileResponse) and isinstance(request, ASGIRequest):
             # Under ASGI, Django would read all of an ordinary iterator before sending any of it.
             response.streaming_content = _in_threads(iter(response))
+            database.release_connection()  # A download may take minutes.
         # Pages hold private data, and a run's page is stale as soon as it is left.
         response.setdefault("Cache-Control", "no-store")
         return response

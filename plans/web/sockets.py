@@ -106,6 +106,7 @@ class Follower(AsyncWebsocketConsumer):
             raise
 
     def _look(self) -> str:
+        serve_request_of(self.user_id)
         try:
             return self.news(self._user())
         except DatabaseError:
@@ -116,9 +117,7 @@ class Follower(AsyncWebsocketConsumer):
 
     def _user(self) -> User:
         """The signed-in user, read each time so that signing out also ends the stream."""
-        user = signed_in_user(self.user_id, self.scope["session"].session_key or "")
-        serve_request_of(user.pk)
-        return user
+        return signed_in_user(self.user_id, self.scope["session"].session_key or "")
 
 
 def signed_in_user(user_id: int, session_key: str) -> User:

@@ -15,7 +15,7 @@ from django.db import (
 )
 
 from plans.errors import Interrupted
-from plans.shares import Limit, Shares
+from plans.shares import Limit, Shares, serve_request_of
 
 # Any number will do, as long as every release uses the same.
 _MAINTENANCE_LOCK = 0x706C616E
@@ -28,6 +28,12 @@ def release_connection() -> None:
     """Return the connection to PostgreSQL's pool before a long wait. Threads outnumber them."""
     if connection.vendor == "postgresql":
         reconnect_later()
+
+
+def begin_request_of(user_id: int) -> None:
+    """The connection that told who they are was in nobody's share. The next one is in theirs."""
+    release_connection()
+    serve_request_of(user_id)
 
 
 def reconnect_later() -> None:

@@ -12,6 +12,7 @@ from plans.engine.core.background import every, logging_errors
 from plans.engine.jobs import runner
 from plans.engine.workers.sweeper import due_jobs, sweep
 from plans.models import Job
+from plans.shares import use_share
 from plans.subject import about
 
 _CHORE_SECONDS = 15
@@ -46,7 +47,7 @@ class Workers:
         apart = [each for each in chores if isinstance(each, Apart)]
         # Apart, so that the heartbeat never waits for a run's lock or a mail server.
         self._threads = [
-            every(lease / 4, self._stopped, lambda: leases.renew(self._held.copy())),
+            every(lease / 4, self._stopped, self._beat),
             every(tick, self._stopping, self._watch),
             every(between_chores, self._stopping, *(each for each in chores if each not in apart)),
             *(every(min(between_chores, _APART_SECONDS), self._stopping, each) for each in apart),
@@ -97,6 +98,10 @@ class Workers:
             yield
         finally:
             self._held.remove(lease)
+
+    def _beat(self) -> None:
+        use_share("heartbeat")  # Or it could not pass a sweeper that waits for a run's lock.
+        leases.renew(self._held.copy())
 
     def _watch(self) -> None:
         held = self._held.copy()

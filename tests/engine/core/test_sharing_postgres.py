@@ -2,15 +2,19 @@
 
 import threading
 from contextlib import ExitStack
+from uuid import UUID
 
 import pytest
 from django.db import OperationalError, connection
+from django.db.utils import load_backend
 
 from agentsite import backends
 from agentsite.postgresql import base
-from plans.engine.core import database
+from plans.engine.core import database, leases
+from plans.engine.core.transitions import transition
 from plans.errors import Interrupted
-from plans.shares import Limit, Shares, working_for
+from plans.shares import Limit, Shares, use_share, working_for
+from tests.support.plans import calc
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ADA, BOB = 1, 2
@@ -24,7 +28,7 @@ def connect(postgres, monkeypatch):
     made = []
 
     def connect_for(person, seconds=20):
-        made.append(own := base.DatabaseWrapper(config, alias="own"))
+        made.append(own := load_backend(config["ENGINE"]).DatabaseWrapper(config, alias="own"))
         own.pool.timeout = seconds
         with working_for(person):
             own.ensure_connection()
@@ -39,7 +43,7 @@ def connect(postgres, monkeypatch):
 def test_one_persons_jobs_leave_a_connection_for_a_colleague(connect):
     for _ in range(3):
         connect(BOB)
-    with pytest.raises(OperationalError, match="every connection is in use"):
+    with pytest.raises(OperationalError, match="no connection came free"):
         connect(BOB, seconds=0.01)
     with connect(ADA).cursor() as cursor:
         assert cursor.execute("SELECT 1").fetchone() == (1,)
@@ -70,8 +74,13 @@ def turns(monkeypatch):
     return database._turns
 
 
-def test_a_transition_holds_a_turn_and_leaves_one_for_a_colleague(turns):
-    with working_for(BOB), database.in_turn():
+@pytest.fixture
+def run_id(api):
+    return UUID(api.start(calc("sum"))["id"])
+
+
+def test_a_transition_holds_a_turn_and_leaves_one_for_a_colleague(run_id, turns):
+    with working_for(BOB), transition(run_id):
         with pytest.raises(Interrupted), turns.place_within(0):
             pass
         with working_for(ADA), turns.place_within(0):
@@ -95,3 +104,20 @@ def test_a_transition_that_is_stuck_does_not_stop_the_others(turns, monkeypatch)
     monkeypatch.setattr(database, "_LONGEST_WAIT_FOR_A_TURN", 0.01)
     with turns.place_within(0), database.in_turn(), connection.cursor() as cursor:
         assert cursor.execute("SELECT 1").fetchone() == (1,)
+
+
+def test_the_heartbeat_gets_a_spare_place_while_other_chores_are_stuck(
+    start_workers, settings, monkeypatch
+):
+    settings.PLANROOM_LEASE_SECONDS = 0.2
+    places, has_beaten = Shares(Limit(1, spare=1)), threading.Event()
+
+    def renew(held):
+        with places.place_within(0):
+            has_beaten.set()
+
+    monkeypatch.setattr(leases, "renew", renew)
+    use_share("")  # As a chore does. An earlier test may have left this thread a share.
+    with places.place_within(0):
+        start_workers()
+        assert has_beaten.wait(20)
