@@ -1,5 +1,6 @@
 """Django's settings for the database and the channel layer, from their URLs."""
 
+import math
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,12 +32,15 @@ def database(url: str, sqlite_file: Path, timeout: float, connections: int) -> C
         limit = round(timeout * 1000)
         # A frozen process loses its locks before those who wait for them give up.
         locks = f"-c idle_in_transaction_session_timeout={limit} -c lock_timeout={2 * limit}"
+        # PostgreSQL would keep a connection that was given up in a network fault for two hours.
+        idle = math.ceil(timeout)
+        probes = f"-c tcp_keepalives_idle={idle} -c tcp_keepalives_interval={idle}"
         config["CONN_HEALTH_CHECKS"], config["CONN_MAX_AGE"] = True, 0
         config["OPTIONS"] = {
             "pool": {"min_size": 1, "max_size": connections, "timeout": timeout},
             "connect_timeout": 10,
             "tcp_user_timeout": limit,
-            "options": locks,
+            "options": f"{locks} {probes}",
             **config.get("OPTIONS", {}),
         }
     return config

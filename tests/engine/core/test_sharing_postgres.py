@@ -49,6 +49,11 @@ def test_one_persons_jobs_leave_a_connection_for_a_colleague(connect):
         assert cursor.execute("SELECT 1").fetchone() == (1,)
 
 
+def test_postgres_soon_looks_whether_an_idle_connection_is_still_there(connect):
+    with connect(ADA).cursor() as cursor:
+        assert cursor.execute("SHOW tcp_keepalives_idle").fetchone() == ("20",)
+
+
 def test_a_closed_connection_is_free_again(connect):
     for _ in range(5):
         connect(BOB).close()
