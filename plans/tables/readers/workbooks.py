@@ -39,6 +39,9 @@ _XLS = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _PROTECTED = "It is protected by a password. Save a copy without one."
 
+# By sheet. None if the workbook is not ods, and the reader knows its merged cells.
+_OdsMerges = dict[str, list[Merge]] | None
+
 
 def read_workbook(source: Source) -> Iterator[Grid]:
     for sheet in workbook_sheets(source):
@@ -54,19 +57,20 @@ def plain_sheets(source: Source) -> Iterator[Iterator[tuple[int, list[Any]]]]:
 
 def _opened(
     source: Source,
-) -> tuple[list[CalamineSheet], dict[str, Marks], dict[str, list[Merge]], dict[str, RowStyles]]:
+) -> tuple[list[CalamineSheet], dict[str, Marks], _OdsMerges, dict[str, RowStyles]]:
     path, notes = source.path, source.notes
-    ods_merges: dict[str, list[Merge]]
+    ods_merges: _OdsMerges
     try:
         with path.open("rb") as file:
             # An xls file can hold a ZIP archive, its theme, so only the start tells them apart.
             is_xls = file.read(len(_XLS)) == _XLS
             if is_xls:
-                marks, ods_merges = _look_inside_xls(path, notes), {}
+                marks, ods_merges = _look_inside_xls(path, notes), None
             else:
                 marks, ods_merges = _look_inside(path, notes, source.max_bytes)
             file.seek(0)
-            sheets = _sheets_with_content(CalamineWorkbook.from_filelike(file), notes)
+            workbook = CalamineWorkbook.from_filelike(file)
+            sheets = _sheets_with_content(workbook, notes, with_merges=ods_merges is None)
         styles = styles_by_sheet(path, is_xls)
     except PasswordError:
         raise unreadable(_PROTECTED) from None
@@ -83,7 +87,7 @@ def workbook_sheets(source: Source) -> Iterator[Sheet]:
     for sheet in sheets:
         several = len(sheets) > 1
         own_notes = notes.about(f"Sheet {sheet.name}") if several else notes
-        merged = ods_merges.get(sheet.name) or sheet.merged_cell_ranges or []
+        merged = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(sheet.name, [])
         yield Sheet(
             sheet.name,
             f"{label} {sheet.name}" if several else label,
@@ -95,9 +99,7 @@ def workbook_sheets(source: Source) -> Iterator[Sheet]:
         )
 
 
-def _look_inside(
-    path: Path, notes: Notes, max_bytes: int
-) -> tuple[dict[str, Marks], dict[str, list[Merge]]]:
+def _look_inside(path: Path, notes: Notes, max_bytes: int) -> tuple[dict[str, Marks], _OdsMerges]:
     """The marks by sheet and, in ods, the merged cells."""
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
@@ -116,7 +118,7 @@ def _look_inside(
         for warning in sorted(found):
             notes.warn(f"{warning} They were read as empty.")
         is_ods = cells[0].filename == "content.xml"
-        return ods_formats(archive) if is_ods else (marks_by_sheet(archive), {})
+        return ods_formats(archive) if is_ods else (marks_by_sheet(archive), None)
 
 
 def _look_inside_xls(path: Path, notes: Notes) -> dict[str, Marks]:
@@ -134,12 +136,14 @@ def _gaps_in(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[str]
             tail = block[-200:]
 
 
-def _sheets_with_content(workbook: CalamineWorkbook, notes: Notes) -> list[CalamineSheet]:
+def _sheets_with_content(
+    workbook: CalamineWorkbook, notes: Notes, with_merges: bool
+) -> list[CalamineSheet]:
     sheets = []
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=with_merges)
         if sheet.start is None or not any(cell_text(v) for row in sheet.iter_rows() for v in row):
             continue
         if about.visible != SheetVisibleEnum.Visible:
