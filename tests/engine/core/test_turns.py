@@ -24,7 +24,7 @@ def sqlite(tmp_path):
 
 
 def another_writer(sqlite):
-    return sqlite.writers.place(lambda: True)
+    return sqlite.writers.place_within(0)
 
 
 def begin(sqlite):
